@@ -1,0 +1,5 @@
+mod parse;
+mod source;
+mod text;
+mod time;
+fn main(){}

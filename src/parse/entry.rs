@@ -1,0 +1,150 @@
+//! One record, read into a message and fields that borrow from its text.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::escape::unescape;
+use super::scan::{Member, Members};
+use super::{Format, Level};
+use crate::time::{Nanos, duration};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value<'a> {
+    Text(Cow<'a, str>),
+    /// The inside of a quoted string, its escapes not yet decoded.
+    Quoted(&'a str),
+    /// Unquoted: a number, an object, or whatever Go printed.
+    Bare(&'a str),
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn of(text: &'a str, member: &Member) -> Self {
+        let value = &text[member.value.clone()];
+        if member.is_string { Self::Quoted(value) } else { Self::Bare(value) }
+    }
+
+    pub fn text(&self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Quoted(text) => unescape(text),
+            Self::Bare(text) => Cow::Borrowed(text),
+        }
+    }
+
+    /// The text with any escapes left in, which is enough for names and numbers.
+    pub fn as_logged(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Quoted(text) | Self::Bare(text) => text,
+        }
+    }
+
+    /// The members of an object; nothing for any other value.
+    pub fn members(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> + use<'a> {
+        let object = match self {
+            Self::Bare(text) if text.starts_with('{') => text,
+            _ => "",
+        };
+        Members::new(object.as_bytes(), 0).map(move |member| (&object[member.key.clone()], Self::of(object, &member)))
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Bare(text) => serde_json::from_str(text).unwrap_or_else(|_| (*text).into()),
+            _ => self.text().into(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Entry<'a> {
+    pub raw: &'a str,
+    pub format: Format,
+    pub level: Option<Level>,
+    pub message: Cow<'a, str>,
+    /// `file.go:123`, with a folder where the logger writes one.
+    pub caller: &'a str,
+    pub logger: &'a str,
+    /// In the order logged. A key can repeat.
+    pub fields: SmallVec<[(&'a str, Value<'a>); 12]>,
+    pub stack: Option<Value<'a>>,
+    /// A whole trace block, of which the message is the first line.
+    pub trace: Option<Cow<'a, str>>,
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn blank(raw: &'a str, format: Format, level: Option<Level>) -> Self {
+        let (message, fields) = (Cow::Borrowed(raw), SmallVec::new());
+        Self { raw, format, level, message, caller: "", logger: "", fields, stack: None, trace: None }
+    }
+
+    /// The last field with exactly this key.
+    #[inline]
+    pub fn field(&self, key: &str) -> Option<&Value<'a>> {
+        self.fields.iter().rev().find(|(name, _)| *name == key).map(|(_, value)| value)
+    }
+
+    /// A field's text as logged, or the empty string.
+    #[inline]
+    pub fn word(&self, key: &str) -> &str {
+        self.field(key).map_or("", Value::as_logged)
+    }
+
+    pub fn duration_in(&self, key: &str) -> Option<Nanos> {
+        duration::parse(self.word(key))
+    }
+
+    /// A field by the name a user would give: `a.b` reaches into objects, and `error` also reads `err`.
+    pub fn lookup(&self, path: &str) -> Option<Value<'a>> {
+        let own = match path {
+            "caller" => self.caller,
+            "logger" => self.logger,
+            _ => "",
+        };
+        if !own.is_empty() {
+            return Some(Value::Text(own.into()));
+        }
+        let found = self.fields.iter().rev().find_map(|(key, value)| reach(key, value, path));
+        found.or_else(|| self.field("err").filter(|_| path == "error").cloned())
+    }
+
+    pub fn error(&self) -> Option<Cow<'a, str>> {
+        let value = self.field("error").or_else(|| self.field("err"))?;
+        Some(value.text()).filter(|text| !matches!(&**text, "" | "null"))
+    }
+
+    /// The fields with the caller and the logger, as users see them.
+    pub fn all_fields(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        let own = [("logger", self.logger), ("caller", self.caller)].into_iter().filter(|(_, text)| !text.is_empty());
+        self.fields.iter().cloned().chain(own.map(|(key, text)| (key, Value::Text(text.into()))))
+    }
+
+    /// The caller's file name, without folder or line.
+    #[inline]
+    pub fn file(&self) -> &'a str {
+        let bytes = self.caller.as_bytes();
+        let end = bytes.iter().rposition(|&byte| byte == b':').unwrap_or(bytes.len());
+        &self.caller[bytes[..end].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)..end]
+    }
+}
+
+/// Keys can hold dots themselves, so a path is matched against keys and not split first.
+fn reach<'a>(key: &str, value: &Value<'a>, path: &str) -> Option<Value<'a>> {
+    match path.strip_prefix(key)? {
+        "" => Some(value.clone()),
+        rest => {
+            let rest = rest.strip_prefix('.')?;
+            value.members().find_map(|(key, value)| reach(key, &value, rest))
+        }
+    }
+}
+
+/// A part of `whole` that borrows from the record where `whole` does.
+pub(super) fn part_of<'a>(whole: &Cow<'a, str>, part: &str) -> Cow<'a, str> {
+    let start = (part.as_ptr() as usize).wrapping_sub(whole.as_ptr() as usize);
+    match whole {
+        Cow::Borrowed(whole) if let Some(part) = whole.get(start..start.wrapping_add(part.len())) => Cow::Borrowed(part),
+        _ => Cow::Owned(part.to_owned()),
+    }
+}

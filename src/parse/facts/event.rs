@@ -1,0 +1,53 @@
+//! Kubernetes events, in their legacy and structured forms.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use crate::parse::Entry;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Event<'a> {
+    /// `Normal` or `Warning`.
+    pub severity: &'a str,
+    pub reason: &'a str,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    /// As logged, so perhaps with escapes.
+    pub note: &'a str,
+}
+
+#[inline]
+pub fn of<'a>(entry: &'a Entry<'_>) -> Option<Event<'a>> {
+    let (severity, reason) = match &*entry.message {
+        message if message.starts_with("Event(") => return legacy(message),
+        "Event occurred" => (entry.word("type"), entry.word("reason")),
+        _ if entry.logger.ends_with("events") => (entry.field("type")?.as_logged(), entry.word("reason")),
+        _ => return None,
+    };
+    let object = entry.field("object")?;
+    let inner = |key: &str| {
+        let (_, value) = object.members().find(|(name, _)| *name == key)?;
+        if let crate::parse::Value::Quoted(text) = value { Some(text) } else { None }
+    };
+    let (namespace, name) = match inner("name") {
+        Some(name) => (inner("namespace").unwrap_or_default(), name),
+        None => object.as_logged().split_once('/').unwrap_or(("", object.as_logged())),
+    };
+    let kind = inner("kind").unwrap_or(entry.word("kind"));
+    let note = entry.field("note").or(entry.field("message")).map_or(&*entry.message, |note| note.as_logged());
+    Some(Event { severity, reason, kind, namespace, name, note })
+}
+
+/// `Event(v1.ObjectReference{Kind:"…", Namespace:"…", Name:"…", …}): type: 'T' reason: 'R' text`
+pub fn legacy(message: &str) -> Option<Event<'_>> {
+    static TYPE: LazyLock<Finder> = LazyLock::new(|| Finder::new("}): type: '"));
+    let reference = message.strip_prefix("Event(v1.ObjectReference{")?;
+    let end = TYPE.find(reference.as_bytes())?;
+    let (severity, rest) = reference[end + TYPE.needle().len()..].split_once('\'')?;
+    let (reason, note) = rest.strip_prefix(" reason: '")?.split_once('\'')?;
+    let mut values = reference[..end].split('"').skip(1).step_by(2);
+    let (kind, namespace, name) = (values.next()?, values.next()?, values.next()?);
+    Some(Event { severity, reason, kind, namespace, name, note: note.trim_ascii_start() })
+}

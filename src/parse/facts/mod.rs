@@ -1,0 +1,155 @@
+//! What a record means, beyond its format: its controller, cluster, duration and kind.
+
+pub mod cluster;
+pub mod component;
+mod controller;
+pub mod etcd;
+pub mod event;
+pub mod milestone;
+pub mod request;
+
+use std::borrow::Cow;
+
+use bitflags::bitflags;
+
+use super::entry::part_of;
+use super::{Entry, Format, Level, Value, trace};
+use crate::time::{MILLI, Nanos, duration};
+
+/// The apiserver's own threshold for tracing a request.
+pub const SLOW_REQUEST: Nanos = 500 * MILLI;
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Kinds: u16 {
+        const TRACE = 1;
+        const SLOW = 1 << 1;
+        const EVENT = 1 << 2;
+        /// A warning or worse, or a bad state logged at info.
+        const PROBLEM = 1 << 3;
+        const RECONCILE_ERROR = 1 << 4;
+        /// An apiserver trace, httplog line or audit event.
+        const REQUEST = 1 << 5;
+        /// etcd on a request, a stall, an election or a compaction.
+        const ETCD = 1 << 6;
+        /// A managed cluster's import state or availability.
+        const CLUSTER_STATE = 1 << 7;
+        const MILESTONE = 1 << 8;
+        /// The controller was guessed from the name of the logging file.
+        const GUESSED_CONTROLLER = 1 << 9;
+    }
+}
+
+/// The facts that the index keeps about each record. An empty name is an unknown one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Facets<'a> {
+    pub kinds: Kinds,
+    pub controller: Cow<'a, str>,
+    pub cluster: &'a str,
+    pub duration: Option<Nanos>,
+}
+
+impl<'a> Entry<'a> {
+    /// The message and the fields as logged.
+    #[inline]
+    pub fn read(raw: &'a str, format: Format, level: Option<Level>) -> Self {
+        let mut entry = Self::blank(raw, format, level);
+        Format::read(&mut entry);
+        if trace::is_block(&entry.message) {
+            let first_line = part_of(&entry.message, trace::first_line(&entry.message));
+            entry.trace = Some(std::mem::replace(&mut entry.message, first_line));
+        }
+        entry
+    }
+
+    /// Adds the fields that are buried in text: those of a trace's root and a legacy event, and etcd's key.
+    pub fn with_derived_fields(mut self) -> Self {
+        let mut found: Vec<(&'static str, &str)> = Vec::new();
+        if self.trace.is_some() {
+            let root = trace::root(&self.message);
+            found.push(("trace", root.name));
+            found.extend(trace::fields(root.fields).filter(|(_, value)| !value.is_empty()));
+        } else if let Some(event) = event::legacy(&self.message) {
+            found.extend([("type", event.severity), ("reason", event.reason), ("kind", event.kind)]);
+            found.extend([("namespace", event.namespace), ("name", event.name)]);
+        } else if let Some(wait) = throttled_for(&self.message) {
+            found.push(("delay", wait));
+        } else if let Some(key) = etcd::key(&self).filter(|_| self.field("key").is_none()) {
+            found.push(("key", key));
+        }
+        let found: Vec<_> = found.into_iter().map(|(key, text)| (key, Value::Text(part_of(&self.message, text)))).collect();
+        self.fields.extend(found);
+        self
+    }
+
+    #[inline]
+    pub fn facets(&self) -> Facets<'_> {
+        let mut kinds = Kinds::empty();
+        let duration = self.classify(&mut kinds);
+        kinds.set(Kinds::MILESTONE, milestone::of(self).is_some());
+        if self.level >= Some(Level::Warn) || self.tells_of_a_bad_state() {
+            kinds |= Kinds::PROBLEM;
+        }
+        if kinds.intersects(Kinds::REQUEST | Kinds::TRACE | Kinds::ETCD) {
+            return Facets { kinds, duration, ..Facets::default() };
+        }
+        let event = event::of(self);
+        if let Some(event) = &event {
+            kinds |= if event.severity == "Warning" { Kinds::EVENT | Kinds::PROBLEM } else { Kinds::EVENT };
+        }
+        let controller = controller::of(self, &mut kinds);
+        let cluster = cluster::named(self, event.as_ref(), &controller).unwrap_or_default();
+        if !cluster.is_empty()
+            && let Some(change) = cluster::change(self, event.as_ref())
+        {
+            kinds |= if change.is_bad() { Kinds::CLUSTER_STATE | Kinds::PROBLEM } else { Kinds::CLUSTER_STATE };
+        }
+        Facets { kinds, controller, cluster, duration }
+    }
+
+    /// Notes the kinds that go with timed work, and returns the time that it took.
+    #[inline]
+    fn classify(&self, kinds: &mut Kinds) -> Option<Nanos> {
+        if let Some(block) = &self.trace {
+            *kinds |= Kinds::TRACE | Kinds::SLOW | Kinds::REQUEST;
+            return trace::total(block);
+        }
+        if let Some(role) = etcd::role(self) {
+            *kinds |= role.kinds(self.level);
+            return etcd::duration(self, role);
+        }
+        if request::is_logged_request(self) {
+            let duration = request::duration(self);
+            kinds.set(Kinds::SLOW, duration >= Some(SLOW_REQUEST));
+            kinds.set(Kinds::PROBLEM, self.word("resp").starts_with('5'));
+            *kinds |= Kinds::REQUEST;
+            return duration;
+        }
+        kinds.set(Kinds::SLOW, throttled_for(&self.message).is_some() || self.message == "Waited before sending request");
+        let is_work = |key: &str| matches!(key, "took" | "duration" | "elapsed" | "latency" | "elapsedTime" | "time spent");
+        self.fields.iter().filter(|(key, _)| is_work(key)).find_map(|(_, value)| duration::parse(value.as_logged()))
+    }
+
+    #[inline]
+    fn tells_of_a_bad_state(&self) -> bool {
+        let message = &*self.message;
+        match message.as_bytes().first() {
+            Some(b'f' | b'F') if message[1..].starts_with("ailed to renew lease") => true,
+            Some(b'l' | b'L') if milestone::is_leadership_lost(message) => true,
+            Some(b'r') if message.starts_with("raft.node: ") => message.contains(" lost leader "),
+            _ => self.caller.len() >= 12 && self.file() == "healthz.go" && message.contains("check failed"),
+        }
+    }
+}
+
+/// The wait in `Waited for 1.04s due to client-side throttling`.
+#[inline]
+fn throttled_for(message: &str) -> Option<&str> {
+    let rest = message.strip_prefix("Waited for ").or_else(|| message.strip_prefix("Throttling request took "))?;
+    rest.split([' ', ',']).next().filter(|wait| duration::parse(wait).is_some())
+}
+
+/// The text between two marks.
+pub fn between<'a>(text: &'a str, before: &str, after: &str) -> Option<&'a str> {
+    Some(text.split_once(before)?.1.split_once(after)?.0)
+}

@@ -1,0 +1,43 @@
+//! The apiserver's audit events. Their `level` is the audit policy's, not a severity.
+
+use super::{Format, Head};
+use crate::parse::scan::Members;
+use crate::parse::{Entry, Level, Value};
+use crate::time::Stamp;
+
+/// Events whose keys come in another order are recognised by the JSON format, which hands them to [`head`].
+#[inline]
+pub fn open(line: &[u8]) -> Option<Head<'_>> {
+    line.starts_with(br#"{"kind":"Event","apiVersion":"audit.k8s.io/"#).then(|| head(line))
+}
+
+pub fn head(event: &[u8]) -> Head<'_> {
+    let (mut stamp, mut failed) = (None, false);
+    for member in Members::new(event, 0) {
+        let value = &event[member.value];
+        let time = || Stamp::read(value).map(|(stamp, _)| stamp);
+        match &event[member.key] {
+            b"stageTimestamp" => stamp = time().or(stamp),
+            b"requestReceivedTimestamp" | b"timestamp" => stamp = stamp.or_else(time),
+            b"responseStatus" => {
+                let code = Members::new(value, 0).find(|inner| value[inner.key.clone()] == *b"code");
+                failed = code.is_some_and(|code| matches!(value[code.value], [b'5', _, _]));
+            }
+            _ => {}
+        }
+    }
+    let level = if failed { Level::Error } else { Level::Info };
+    Head { may_be_collapsed: true, ..Head::new(Format::Audit, Some(level), stamp, 0) }
+}
+
+pub fn continues(record: &[u8], line: &[u8]) -> bool {
+    super::plain::continues(record, line)
+}
+
+pub fn read(entry: &mut Entry<'_>) {
+    let raw = entry.raw;
+    entry.fields.extend(Members::new(raw.as_bytes(), 0).map(|member| (&raw[member.key.clone()], Value::of(raw, &member))));
+    if let Some(uri) = entry.field("requestURI") {
+        entry.message = uri.text();
+    }
+}

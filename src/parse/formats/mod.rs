@@ -1,0 +1,107 @@
+//! The log formats. Each is one file with these items, and one line in the list below.
+//!
+//! - `open(line)`: the head of a record, if the line starts one.
+//! - `continues(record, line)`: whether an unindented line that opens nothing belongs to the record before it.
+//! - `read(entry)`: fills in the message and fields.
+
+pub mod audit;
+pub mod capnslog;
+pub mod dated;
+pub mod json;
+pub mod klog;
+pub mod logfmt;
+pub mod panic;
+pub mod plain;
+pub mod zap;
+
+use super::Level;
+use super::entry::Entry;
+use crate::time::Stamp;
+
+/// What the start of a record says about it.
+#[derive(Clone, Copy, Debug)]
+pub struct Head<'a> {
+    pub format: Format,
+    pub level: Option<Level>,
+    pub stamp: Option<Stamp>,
+    /// The logging file, where the head names it.
+    pub caller: &'a [u8],
+    /// Where the text after the head starts.
+    pub body: usize,
+    /// The head shows no white space that collapsing would have removed, so more records may share its line.
+    pub may_be_collapsed: bool,
+}
+
+impl Head<'_> {
+    fn new(format: Format, level: Option<Level>, stamp: Option<Stamp>, body: usize) -> Self {
+        Self { format, level, stamp, caller: b"", body, may_be_collapsed: false }
+    }
+}
+
+macro_rules! formats {
+    ($($variant:ident => $module:ident, $name:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Format { $($variant),* }
+
+        impl Format {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            /// The head of the record that `line` starts, in the first format that knows it.
+            #[inline]
+            pub fn open(line: &[u8]) -> Option<Head<'_>> {
+                None$(.or_else(|| $module::open(line)))*
+            }
+
+            pub(super) fn continues(self, record: &[u8], line: &[u8]) -> bool {
+                match self { $(Self::$variant => $module::continues(record, line)),* }
+            }
+
+            #[inline]
+            pub(super) fn read(entry: &mut Entry<'_>) {
+                match entry.format { $(Self::$variant => $module::read(entry)),* }
+            }
+        }
+    };
+}
+
+formats! {
+    Klog => klog, "klog";
+    Audit => audit, "audit";
+    Json => json, "JSON";
+    Capnslog => capnslog, "capnslog";
+    Zap => zap, "zap";
+    Logfmt => logfmt, "logfmt";
+    Dated => dated, "dated text";
+    Panic => panic, "Go panic";
+    Plain => plain, "plain";
+}
+
+impl Format {
+    /// Whether a line in this format starts a record whatever came before it.
+    pub fn always_starts_a_record(self) -> bool {
+        !matches!(self, Self::Panic | Self::Plain)
+    }
+
+    pub fn is_header(line: &[u8]) -> bool {
+        Self::open(line).is_some_and(|head| head.format.always_starts_a_record())
+    }
+}
+
+/// The length of the run of spaces and tabs that starts `text`.
+#[inline]
+fn blanks(text: &[u8]) -> usize {
+    text.iter().take_while(|&&byte| byte == b' ' || byte == b'\t').count()
+}
+
+/// The start of `text` up to the first white space.
+#[inline]
+fn first_word(text: &[u8]) -> &[u8] {
+    &text[..text.iter().take(200).take_while(|&&byte| byte > b' ').count()]
+}
+
+#[cfg(test)]
+mod tests;

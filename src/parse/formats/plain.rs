@@ -1,0 +1,32 @@
+//! Text that no other format knows. Each unindented line is a record.
+
+use super::{Format, Head};
+use crate::parse::Entry;
+
+/// Lines that people's shells and tools put around a log, which no record should swallow.
+const OUTSIDERS: [&[u8]; 8] = [
+    b"$ ",
+    b"PS C:",
+    b"Error from server",
+    b"error: unexpected EOF",
+    b"error: http2: ",
+    b"Unable to connect to the server",
+    b"unable to retrieve container logs",
+    b"Flag --",
+];
+
+#[inline]
+pub fn open(line: &[u8]) -> Option<Head<'_>> {
+    OUTSIDERS.iter().any(|start| line.starts_with(start)).then(head)
+}
+
+pub fn head<'a>() -> Head<'a> {
+    Head { may_be_collapsed: true, ..Head::new(Format::Plain, None, None, 0) }
+}
+
+/// The closing line of a pretty-printed document.
+pub fn continues(record: &[u8], line: &[u8]) -> bool {
+    matches!((record.first(), line.first()), (Some(b'{'), Some(b'}')) | (Some(b'['), Some(b']')))
+}
+
+pub fn read(_entry: &mut Entry<'_>) {}

@@ -1,0 +1,104 @@
+//! A JSON scanner that borrows instead of building values.
+//!
+//! serde_json is several times slower on the load path, and gives nothing for a record that was cut short.
+
+use std::ops::Range;
+
+/// The position of the quote that closes a string whose content starts at `from`.
+#[inline]
+pub fn string_end(text: &[u8], mut from: usize) -> Option<usize> {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
+    loop {
+        // A word at a time: most strings are too short to repay the set-up of a vector search.
+        while let Some(word) = text.get(from..)?.first_chunk::<8>().map(|bytes| u64::from_le_bytes(*bytes)) {
+            let hits = zero_bytes(word ^ (ONES * u64::from(b'"'))) | zero_bytes(word ^ (ONES * u64::from(b'\\')));
+            if hits != 0 {
+                from += hits.trailing_zeros() as usize / 8;
+                break;
+            }
+            from += 8;
+        }
+        match text.get(from)? {
+            b'"' => return Some(from),
+            b'\\' => from += 2,
+            _ => from += 1,
+        }
+    }
+}
+
+/// The position after the bracket that closes the one at `from`. Depth costs no memory.
+pub fn brackets_end(text: &[u8], mut from: usize) -> Option<usize> {
+    let mut depth = 0usize;
+    loop {
+        match text.get(from)? {
+            b'"' => from = string_end(text, from + 1)?,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth <= 1 => return Some(from + 1),
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+        from += 1;
+    }
+}
+
+pub struct Member {
+    pub key: Range<usize>,
+    /// Without its quotes, if it is a string.
+    pub value: Range<usize>,
+    pub is_string: bool,
+}
+
+/// The members of one object, as far as they can be read.
+pub struct Members<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Members<'a> {
+    /// `open` is the position of the object's opening brace.
+    pub fn new(text: &'a [u8], open: usize) -> Self {
+        Self { text, at: open + 1 }
+    }
+
+    /// After the last member: where the object ends, unless it is damaged.
+    pub fn end(&self) -> Option<usize> {
+        (self.text.get(self.at) == Some(&b'}')).then_some(self.at + 1)
+    }
+
+    /// Where reading stopped.
+    pub fn position(&self) -> usize {
+        self.at.min(self.text.len())
+    }
+
+    #[inline]
+    fn after(&self, mut at: usize, separator: u8) -> usize {
+        while self.text.get(at).is_some_and(|&byte| byte == separator || byte <= b' ') {
+            at += 1;
+        }
+        at
+    }
+}
+
+impl Iterator for Members<'_> {
+    type Item = Member;
+
+    #[inline]
+    fn next(&mut self) -> Option<Member> {
+        let text = self.text;
+        self.at = self.after(self.at, b',');
+        if text.get(self.at) != Some(&b'"') {
+            return None;
+        }
+        let key = self.at + 1..string_end(text, self.at + 1)?;
+        let start = self.after(key.end + 1, b':');
+        let first = *text.get(start)?;
+        let value = match first {
+            b'"' => start + 1..string_end(text, start + 1).unwrap_or(text.len()),
+            b'{' | b'[' => start..brackets_end(text, start).unwrap_or(text.len()),
+            _ => start..start + text[start..].iter().take_while(|&&byte| byte > b' ' && byte != b',' && byte != b'}').count(),
+        };
+        self.at = value.end + usize::from(first == b'"');
+        Some(Member { key, value, is_string: first == b'"' })
+    }
+}

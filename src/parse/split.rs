@@ -1,0 +1,254 @@
+//! Finding where records start and end.
+//!
+//! A record's extent depends only on the text from its start to the end of the line after it, or to [`LOOKAHEAD`]
+//! bytes past its end if that is nearer. That is what lets chunks be parsed apart and give the same records.
+
+use memchr::{memchr, memrchr};
+
+use super::formats::{json, plain};
+use super::pairs::collapsed_block_end;
+use super::scan::{brackets_end, string_end};
+use super::{Format, Head, stack};
+
+/// A longer record is cut into pieces of this size, and the later pieces are kept as plain text.
+pub const LONGEST_RECORD: usize = 16 << 20;
+pub const LOOKAHEAD: usize = 16 << 10;
+
+pub struct Found<'a> {
+    pub head: Head<'a>,
+    pub start: usize,
+    /// Where the next record starts, so trailing white space is included.
+    pub end: usize,
+    pub line_ends: u32,
+    /// Cut at [`LONGEST_RECORD`].
+    pub is_cut: bool,
+}
+
+/// The records of a text, from a position at which one starts. The last one ends with the text.
+pub struct Records<'a> {
+    text: &'a [u8],
+    at: usize,
+    line_end: usize,
+    next_head: Option<Head<'a>>,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(text: &'a [u8], from: usize) -> Self {
+        Self { text, at: from, line_end: end_of_line(text, from), next_head: None }
+    }
+
+    /// Whether more text could not move the end of the record that was returned last.
+    pub fn is_settled(&self) -> bool {
+        self.line_end < self.text.len() || self.at + LOOKAHEAD <= self.text.len()
+    }
+
+    /// Moves over the lines that continue the record at `start`, and counts the line ends passed.
+    fn take_lines(&mut self, start: usize, format: Format, limit: usize) -> u32 {
+        let (text, mut line_ends) = (self.text, 0);
+        while self.line_end < limit {
+            self.at = self.line_end + 1;
+            self.line_end = end_of_line(text, self.at);
+            line_ends += 1;
+            let line = &text[self.at..self.line_end];
+            if line.first().is_none_or(u8::is_ascii_whitespace) {
+                continue;
+            }
+            let (record, head) = (&text[start..self.at], Format::open(line));
+            let continues = match head.map(|head| head.format) {
+                Some(Format::Panic) if format == Format::Panic => true,
+                Some(Format::Panic) => stack::is_goroutine_line(line) && format.continues(record, line),
+                Some(_) => false,
+                None => format.continues(record, line),
+            };
+            if !continues {
+                self.next_head = Some(head.unwrap_or_else(plain::head));
+                return line_ends;
+            }
+        }
+        // The text or the allowed length ran out. Cut after a whole line if there is one.
+        if limit < text.len() && line_ends > 0 {
+            return line_ends;
+        }
+        self.at = limit;
+        while self.at < text.len() && self.at > limit - 3 && text[self.at] & 0xc0 == 0x80 {
+            self.at -= 1;
+        }
+        line_ends
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Found<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Found<'a>> {
+        let (text, start) = (self.text, self.at);
+        if start >= text.len() {
+            return None;
+        }
+        let limit = text.len().min(start + LONGEST_RECORD);
+        let line = &text[start..self.line_end.min(limit)];
+        let mut head = self.next_head.take().or_else(|| Format::open(line)).unwrap_or_else(plain::head);
+        if head.may_be_collapsed
+            && let Some(length) = length_within_line(&text[start..self.line_end], line.len(), &head)
+        {
+            self.at = start + length;
+            return Some(Found { head, start, end: self.at, line_ends: 0, is_cut: false });
+        }
+        let line_ends = self.take_lines(start, head.format, limit);
+        if line == b"{" {
+            head = json::open(&text[start..self.at]).filter(|head| head.stamp.is_some()).unwrap_or(head);
+        }
+        let is_cut = self.next_head.is_none() && self.at < text.len();
+        Some(Found { head, start, end: self.at, line_ends, is_cut })
+    }
+}
+
+#[inline]
+fn end_of_line(text: &[u8], from: usize) -> usize {
+    memchr(b'\n', &text[from..]).map_or(text.len(), |length| from + length)
+}
+
+/// Where the next record starts, if it shares the line with the first and starts before `limit`.
+fn length_within_line(line: &[u8], limit: usize, head: &Head<'_>) -> Option<usize> {
+    if matches!(head.format, Format::Json | Format::Audit) {
+        return after_object(line, limit);
+    }
+    let (mut from, mut unquoted_from) = (head.body.max(1), head.body);
+    loop {
+        let start = next_collapsed_head(line, from, limit)?;
+        match quoting_at(line, unquoted_from, start) {
+            Some(end) => (from, unquoted_from) = (end, end),
+            None => return Some(start),
+        }
+    }
+}
+
+fn after_object(line: &[u8], limit: usize) -> Option<usize> {
+    // Most lines hold one object, and a search for `} ` shows it faster than reading the object does.
+    find_pair(&line[..limit], 0, |window| (window[0] == b'}') & (window[1] == b' '))?;
+    let end = brackets_end(&line[..limit], 0)?;
+    let start = end + line[end..limit].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+    (start > end && start < limit).then_some(start)
+}
+
+/// The first place from `from` at which four bytes pass `test`. Blocks without a branch compile to vector code.
+#[inline]
+fn find_pair(text: &[u8], mut from: usize, test: impl Fn([u8; 4]) -> bool) -> Option<usize> {
+    const BLOCK: usize = 32;
+    while let Some(block) = text.get(from..)?.first_chunk::<{ BLOCK + 3 }>() {
+        let window = |at: usize| [block[at], block[at + 1], block[at + 2], block[at + 3]];
+        if (0..BLOCK).fold(false, |found, at| found | test(window(at))) {
+            break;
+        }
+        from += BLOCK;
+    }
+    let found = text.get(from..)?.windows(4).position(|window| test([window[0], window[1], window[2], window[3]]));
+    found.map(|at| from + at)
+}
+
+/// The next complete head that follows a space, from `from` and before `limit`.
+fn next_collapsed_head(line: &[u8], from: usize, limit: usize) -> Option<usize> {
+    let mut at = from - 1;
+    loop {
+        // Every head has a clock, or opens an object, or is a float with an exponent.
+        at = find_pair(&line[..limit], at, |[a, b, _, d]| {
+            ((a == b':') & (d == b':')) | ((a == b' ') & (b == b'{')) | ((a == b'e') & (b == b'+'))
+        })?;
+        let word_start = |before: usize| {
+            let window = before.saturating_sub(40);
+            line[window..before].iter().rposition(|&byte| byte == b' ').map(|space| window + space + 1)
+        };
+        let own = word_start(at + 1);
+        let previous = own.filter(|_| line[at] == b':').and_then(|own| word_start(own - 1));
+        let is_head = |&start: &usize| start >= from && opens_mid_line(&line[start..line.len().min(start + LOOKAHEAD)]);
+        if let Some(start) = previous.filter(is_head).or(own.filter(is_head)) {
+            return Some(start);
+        }
+        at += 1;
+    }
+}
+
+fn opens_mid_line(text: &[u8]) -> bool {
+    let object_starts: [&[u8]; 7] = [
+        br#"{"level":""#,
+        br#"{"ts":"#,
+        br#"{"time":""#,
+        br#"{"timestamp":""#,
+        br#"{"severity":""#,
+        br#"{"L":""#,
+        br#"{"kind":"Event","apiVersion":"audit"#,
+    ];
+    if text.starts_with(b"{") && !object_starts.iter().any(|start| text.starts_with(start)) {
+        return false;
+    }
+    Format::open(text).is_some_and(|head| head.may_be_collapsed && head.stamp.is_some() && head.level.is_some())
+}
+
+/// If `position` lies inside a quoted string or a `key=<` block, where that ends.
+///
+/// A stray quote must not swallow the records after it, so a string counts only if its end looks like an end.
+fn quoting_at(line: &[u8], mut from: usize, position: usize) -> Option<usize> {
+    let line = &line[..line.len().min(position + LOOKAHEAD)];
+    while let Some(found) = memchr::memchr2(b'"', b'<', line.get(from..position)?) {
+        let opening = from + found;
+        let end = if line[opening] == b'"' {
+            string_end(line, opening + 1)? + 1
+        } else if opening > 0 && line[opening - 1] == b'=' && line[opening + 1] == b' ' {
+            opening + collapsed_block_end(&line[opening..])? + 2
+        } else {
+            opening + 1
+        };
+        if end > position {
+            let opens_well = opening == 0 || !line[opening - 1].is_ascii_alphanumeric();
+            let closes_well = line.get(end).is_none_or(|next| b" ,})]:;.".contains(next)) && line[end - 2] != b'=';
+            return (opens_well && closes_well).then_some(end);
+        }
+        from = end;
+    }
+    None
+}
+
+/// A likely start of a record at or after `from`, for a worker that does not know what came before.
+pub fn guess_start(text: &[u8], from: usize, limit: usize) -> Option<usize> {
+    let line_starts = || memchr::memchr_iter(b'\n', &text[from - 1..limit - 1]).map(|at| from + at);
+    let first_line_end = line_starts().next().map_or(text.len(), |start| start - 1);
+    if first_line_end > from + LOOKAHEAD
+        && let Some(start) = next_collapsed_head(&text[..first_line_end], from, first_line_end.min(limit + 64))
+    {
+        return Some(start).filter(|&start| start < limit);
+    }
+    let header = line_starts().find(|&start| Format::is_header(&text[start..end_of_line(text, start)]));
+    header.or_else(|| line_starts().find(|&start| !text[start].is_ascii_whitespace()))
+}
+
+/// The start of the last record that more text cannot change the start of. The text starts with a record.
+pub fn last_settled_start(text: &[u8]) -> usize {
+    const LINES_TRIED: usize = 200;
+    let mut end = memrchr(b'\n', text).filter(|end| text.len() - end < LOOKAHEAD).unwrap_or(0);
+    for _ in 0..LINES_TRIED {
+        let Some(previous) = memrchr(b'\n', &text[..end]) else { break };
+        if Format::is_header(&text[previous + 1..end]) {
+            return previous + 1;
+        }
+        end = previous;
+    }
+    let (mut records, mut start) = (Records::new(text, 0), 0);
+    while let Some(record) = records.next().filter(|record| record.end < text.len() && records.is_settled()) {
+        start = record.end;
+    }
+    start
+}
+
+/// Whether a record shows that more of it is on its way: a trace without its end, or an open block.
+pub fn looks_unfinished(record: &str, format: Format) -> bool {
+    match format {
+        Format::Klog if record.contains("] Trace[") => !record.ends_with(" END"),
+        Format::Klog => record.rfind("=<").is_some_and(|block| {
+            matches!(record.as_bytes().get(block + 2), None | Some(b'\n')) && !record[block..].contains("\n >")
+        }),
+        Format::Zap => record.rsplit_once('\n').is_some_and(|(_, last)| !last.contains([' ', '\t'])),
+        Format::Panic => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,181 @@
+//! One calm row for a record: what matters first, and boilerplate folded away.
+
+use super::facts::etcd::{self, Role};
+use super::facts::{cluster, event, request};
+use super::{Entry, Format, trace, unescape};
+use crate::text::{head, squeeze};
+use crate::time::duration;
+
+/// Enough for a wide, wrapped screen. The detail pane and `-o raw` have the rest.
+const LONGEST_PIECE: usize = 4000;
+/// Shown elsewhere in a row, or said again by another field.
+const FOLDED_FIELDS: [&str; 9] =
+    ["error", "err", "errorCauses", "errorVerbose", "stacktrace", "statusStack", "v", "controller", "Request.Name"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Message,
+    Duration,
+    Subject,
+    Error,
+    Field,
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub pieces: Vec<(Tone, String)>,
+    /// Lines of a stack, a trace or a block that the row leaves out.
+    pub more_lines: usize,
+}
+
+impl Summary {
+    pub fn of(entry: &Entry<'_>) -> Self {
+        let mut summary = Self { more_lines: hidden_lines(entry), ..Self::default() };
+        let took = entry.facets().duration.map(duration::show).unwrap_or_default();
+        let done = summary.trace(entry, &took).or_else(|| summary.request(entry, &took));
+        let done = done.or_else(|| summary.etcd(entry, &took)).or_else(|| summary.event(entry));
+        if done.or_else(|| summary.condition(entry)).is_none() {
+            summary.anything(entry);
+        }
+        summary
+    }
+
+    /// The row without its fields.
+    pub fn headline(&self) -> String {
+        let pieces = self.pieces.iter().filter(|(tone, _)| *tone != Tone::Field);
+        pieces.map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("  ")
+    }
+
+    fn add(&mut self, tone: Tone, text: impl AsRef<str>) {
+        let text = text.as_ref().trim_ascii();
+        let kept = head(text, LONGEST_PIECE);
+        if !text.is_empty() {
+            let line = if kept.contains('\n') { squeeze(kept) } else { kept.to_owned() };
+            self.pieces.push((tone, if kept.len() < text.len() { line + "…" } else { line }));
+        }
+    }
+
+    fn trace(&mut self, entry: &Entry<'_>, took: &str) -> Option<()> {
+        let block = entry.trace.as_ref()?;
+        let root = trace::root(&entry.message);
+        let field = |key| trace::fields(root.fields).find(|(name, _)| *name == key).map_or("", |(_, value)| value);
+        self.add(Tone::Message, format!("Trace {}", root.name));
+        self.add(Tone::Duration, took);
+        let target = [field("url"), field("key"), field("name"), field("webhook")].into_iter().find(|text| !text.is_empty());
+        self.add(Tone::Subject, format!("{} {}", field("verb"), target.unwrap_or(root.fields)));
+        if block.contains(" err:") {
+            let steps = trace::Trace::of(entry)?.steps;
+            self.add(Tone::Error, steps.iter().find_map(|step| step.field("err")).unwrap_or_default());
+        }
+        Some(())
+    }
+
+    fn request(&mut self, entry: &Entry<'_>, took: &str) -> Option<()> {
+        let request = request::of(entry)?;
+        let label = if entry.format == Format::Audit { "audit" } else { "HTTP" };
+        let outcome = match request.status {
+            Some(status) if request::has_ended(entry) => status.to_string(),
+            _ => entry.word("stage").to_owned(),
+        };
+        self.add(Tone::Message, format!("{label} {} {outcome}", request.verb));
+        self.add(Tone::Duration, took);
+        self.add(Tone::Subject, &request.uri);
+        if request.status >= Some(400) {
+            self.add(Tone::Error, entry.lookup("responseStatus.message").map(|value| value.text()).unwrap_or_default());
+        }
+        self.add(Tone::Field, request.agent.split(" (").next().unwrap_or_default());
+        Some(())
+    }
+
+    fn etcd(&mut self, entry: &Entry<'_>, took: &str) -> Option<()> {
+        let role = etcd::role(entry).filter(|_| !took.is_empty())?;
+        let operation = || etcd::operation(entry, role);
+        let label = match role {
+            Role::Apply => format!("slow {}", operation().direction()),
+            Role::Trace => format!("trace {}", operation().name()),
+            Role::Stats => format!("request stats {}", operation().name()),
+            Role::ReadLoop => "trace linearizableReadLoop".to_owned(),
+            Role::Incident(etcd::Incident::Fsync) => "slow fdatasync".to_owned(),
+            Role::Incident(_) => return None,
+        };
+        self.add(Tone::Message, label);
+        self.add(Tone::Duration, took);
+        self.add(Tone::Subject, etcd::key(entry).unwrap_or_default());
+        self.add(Tone::Error, entry.error().unwrap_or_default());
+        if role == Role::Stats && etcd::has_failed(entry, role) {
+            self.add(Tone::Field, "no key logged");
+        }
+        if let Some(trace) = trace::Trace::of(entry)
+            && let Some(slowest) = trace.slowest()
+        {
+            self.add(Tone::Field, &trace.steps[slowest].name);
+        }
+        Some(())
+    }
+
+    fn event(&mut self, entry: &Entry<'_>) -> Option<()> {
+        let event = event::of(entry)?;
+        self.add(Tone::Message, format!("{} {}", event.severity, event.reason));
+        // A legacy event's object is mostly the controller's own Deployment.
+        if entry.message == "Event occurred" {
+            let is_namespaced = !event.namespace.is_empty() && event.namespace != event.name;
+            self.add(Tone::Subject, if is_namespaced { format!("{}/{}", event.namespace, event.name) } else { event.name.into() });
+        }
+        let note = if entry.message == "Event occurred" { unescape(event.note) } else { event.note.into() };
+        self.add(if event.severity == "Warning" { Tone::Error } else { Tone::Message }, note);
+        Some(())
+    }
+
+    fn condition(&mut self, entry: &Entry<'_>) -> Option<()> {
+        let condition = cluster::condition(&entry.message)?;
+        let verb = if condition.failure.is_some() { "could not be set to" } else { "is" };
+        self.add(Tone::Message, format!("cluster {} {verb} {}", condition.cluster, condition.state.name()));
+        self.add(Tone::Error, condition.failure.unwrap_or_default());
+        self.add(if condition.state == cluster::State::ImportFailed { Tone::Error } else { Tone::Field }, condition.note);
+        Some(())
+    }
+
+    fn anything(&mut self, entry: &Entry<'_>) {
+        let error = entry.error();
+        let is_reconcile = entry.message == "Reconciler error";
+        // Newer Kubernetes puts the substance of these in the error alone.
+        if !(entry.message == "Unhandled Error" && error.is_some()) {
+            self.add(Tone::Message, &entry.message);
+        }
+        if is_reconcile {
+            self.add(Tone::Subject, object_of(entry));
+        }
+        self.add(Tone::Error, error.unwrap_or_default());
+        if entry.message.len() == entry.raw.len() {
+            return;
+        }
+        for (key, value) in entry.fields.iter().filter(|(key, _)| !FOLDED_FIELDS.contains(key)) {
+            if !(is_reconcile && matches!(*key, "name" | "namespace")) && !value.as_logged().is_empty() {
+                self.add(Tone::Field, format!("{key}={}", value.text()));
+            }
+        }
+    }
+}
+
+/// The object that a controller was working on: `namespace/name`, or the name where the namespace adds nothing.
+pub fn object_of(entry: &Entry<'_>) -> String {
+    let first = |keys: &[&str]| keys.iter().map(|key| entry.word(key)).find(|text| !text.is_empty()).unwrap_or_default();
+    match (first(&["namespace", "Request.Namespace"]), first(&["name", "Request.Name", "request"])) {
+        (_, "") => {
+            let error = entry.error().unwrap_or(entry.message.clone());
+            let in_text = super::facts::between(&error, "sync \"", "\"").map(str::to_owned);
+            in_text.unwrap_or_else(|| first(&["pod", "deployment", "replicaSet", "key"]).to_owned())
+        }
+        (namespace, name) if namespace.is_empty() || namespace == name => name.trim_start_matches('/').to_owned(),
+        (namespace, name) => format!("{namespace}/{name}"),
+    }
+}
+
+/// Counted from the meaning, not the line ends, so that a collapsed record shows the same.
+fn hidden_lines(entry: &Entry<'_>) -> usize {
+    match (&entry.trace, &entry.stack) {
+        (Some(block), _) => block.matches("Trace[").count().saturating_sub(1),
+        (_, Some(stack)) => stack.as_logged().matches(".go:").count() * 2,
+        _ => memchr::memchr_iter(b'\n', entry.raw.as_bytes()).count(),
+    }
+}

@@ -1,0 +1,25 @@
+//! Finding and reading bytes: files, folders, archives, pipes, commands and pods, and the spool that keeps them.
+
+pub mod archive;
+pub mod child;
+pub mod compression;
+pub mod demo;
+pub mod kube;
+pub mod layout;
+mod reverse;
+pub mod rotation;
+pub mod sniff;
+mod spool;
+mod store;
+pub mod walk;
+pub mod watch;
+
+pub use reverse::ReversedLines;
+pub use spool::Spool;
+pub use store::{Place, Store, raise_descriptor_limit};
+
+/// An I/O error's cause, without Rust's `(os error 2)`.
+pub fn cause(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error ").next().unwrap_or_default().to_owned()
+}

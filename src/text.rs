@@ -1,0 +1,133 @@
+//! Making text fit to show: harmless, measured and counted.
+
+use std::borrow::Cow;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Control characters, and the marks that reorder or break text around them.
+pub fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Log text for one row of a terminal: white space becomes a space, and other control characters become visible.
+pub fn safe_line(text: &str) -> Cow<'_, str> {
+    made_safe(text, |_| ' ')
+}
+
+/// Log text that keeps its line ends and tabs.
+pub fn safe_lines(text: &str) -> Cow<'_, str> {
+    made_safe(text, |space| space)
+}
+
+fn made_safe(text: &str, white_space: impl Fn(char) -> char) -> Cow<'_, str> {
+    if !text.chars().any(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' | '\t' => safe.push(white_space(character)),
+            '\0'..='\x7f' if is_unsafe(character) => safe.push_str(&format!("\\x{:02x}", character as u32)),
+            _ if is_unsafe(character) => safe.push_str(&format!("\\u{:04x}", character as u32)),
+            _ => safe.push(character),
+        }
+    }
+    Cow::Owned(safe)
+}
+
+/// Invalid UTF-8 becomes U+FFFD.
+#[inline]
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+/// At most `bytes` bytes from the start, ending on a whole character.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The longest start of `text` that takes at most `cells` terminal cells.
+pub fn fitting(text: &str, cells: usize) -> &str {
+    let mut used = 0;
+    let too_far = text.char_indices().find(|(_, character)| {
+        used += character.width().unwrap_or(0);
+        used > cells
+    });
+    too_far.map_or(text, |(at, _)| &text[..at])
+}
+
+/// Cut to `cells` terminal cells, with an ellipsis where text was left out.
+pub fn clip(text: &str, cells: usize) -> Cow<'_, str> {
+    match fitting(text, cells) {
+        whole if whole.len() == text.len() => Cow::Borrowed(text),
+        _ if cells == 0 => Cow::Borrowed(""),
+        _ => Cow::Owned(format!("{}…", fitting(text, cells - 1))),
+    }
+}
+
+/// Like [`clip`], but keeps both ends: names and keys tend to differ at the end.
+pub fn clip_middle(text: &str, cells: usize) -> Cow<'_, str> {
+    if text.width() <= cells || cells < 6 {
+        return clip(text, cells);
+    }
+    let start = fitting(text, (cells - 1) * 2 / 5);
+    let skipped = fitting(text, text.width() - (cells - 1 - start.width()));
+    Cow::Owned(clip(&format!("{start}…{}", &text[skipped.len()..]), cells).into_owned())
+}
+
+pub fn pad(text: &str, cells: usize) -> String {
+    format!("{text}{}", " ".repeat(cells.saturating_sub(text.width())))
+}
+
+/// Runs of white space as one space.
+pub fn squeeze(text: &str) -> String {
+    text.split_ascii_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: usize) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// `1 record`, `2,048 records`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn size(bytes: u64) -> String {
+    let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
+    match units.iter().find(|(unit, _)| bytes >= *unit) {
+        Some((unit, name)) if bytes.is_multiple_of(*unit) => format!("{} {name}", bytes / unit),
+        Some((unit, name)) => format!("{:.1} {name}", bytes as f64 / *unit as f64),
+        None => format!("{bytes} bytes"),
+    }
+}
+
+pub const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+/// One bar for each count, scaled to the largest. Anything above zero is visible.
+pub fn sparkline(counts: &[u32]) -> String {
+    let most = u64::from(counts.iter().copied().max().unwrap_or(0).max(1));
+    counts.iter().map(|&count| BARS[(u64::from(count) * 8).div_ceil(most) as usize]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_become_visible() {
+        assert_eq!(safe_line("a\x1b]0;t\x07\u{9b}\u{202e}\tb\n"), r"a\x1b]0;t\x07\u009b\u202e b ");
+        assert_eq!(safe_lines("a\r\n\tb"), "a\\x0d\n\tb");
+    }
+
+    #[test]
+    fn clipping_counts_cells() {
+        assert_eq!(clip("日本語です", 6), "日本…");
+        assert_eq!(clip("short", 5), "short");
+        assert_eq!(clip_middle("/registry/leases/kube-scheduler", 20), "/regist…be-scheduler");
+    }
+}

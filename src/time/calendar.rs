@@ -1,0 +1,75 @@
+//! The calendar. This is the only module that uses chrono.
+
+use std::ops::RangeInclusive;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use chrono::{DateTime, Datelike, NaiveDate, Timelike};
+
+use super::{DAY, Nanos};
+
+/// Narrow enough that adding a duration or a zone offset cannot overflow.
+pub const YEARS: RangeInclusive<i32> = 1970..=2200;
+const EPOCH_FROM_COMMON_ERA: i64 = 719_163;
+
+/// The start of a day, if it exists and lies in the supported years.
+pub fn date(year: i32, month: u32, day: u32) -> Option<Nanos> {
+    let date = NaiveDate::from_ymd_opt(year, month, day).filter(|_| YEARS.contains(&year))?;
+    Some((i64::from(date.num_days_from_ce()) - EPOCH_FROM_COMMON_ERA) * DAY)
+}
+
+pub fn is_leap(year: i32) -> bool {
+    NaiveDate::from_ymd_opt(year, 2, 29).is_some()
+}
+
+pub fn year_of(time: Nanos) -> i32 {
+    Civil::of(time).year
+}
+
+pub fn now() -> Nanos {
+    of_system(SystemTime::now())
+}
+
+pub fn of_system(time: SystemTime) -> Nanos {
+    let latest = date(*YEARS.end(), 1, 1).unwrap_or_default();
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos().min(latest as u128) as Nanos)
+}
+
+/// An instant as a calendar and a wall clock show it.
+#[derive(Clone, Copy, Debug)]
+pub struct Civil {
+    pub year: i32,
+    pub month: u32,
+    pub day: u32,
+    pub hour: u32,
+    pub minute: u32,
+    pub second: u32,
+    pub nano: u32,
+}
+
+impl Civil {
+    pub fn of(time: Nanos) -> Self {
+        let at = DateTime::from_timestamp_nanos(time).naive_utc();
+        let (year, month, day) = (at.year(), at.month(), at.day());
+        Self { year, month, day, hour: at.hour(), minute: at.minute(), second: at.second(), nano: at.nanosecond() }
+    }
+
+    pub fn date(&self) -> String {
+        format!("{:04}-{:02}-{:02}", self.year, self.month, self.day)
+    }
+
+    pub fn seconds(&self) -> String {
+        format!("{:02}:{:02}:{:02}", self.hour, self.minute, self.second)
+    }
+
+    pub fn millis(&self) -> String {
+        format!("{}.{:03}", self.seconds(), self.nano / 1_000_000)
+    }
+
+    pub fn date_and_seconds(&self) -> String {
+        format!("{} {}", self.date(), self.seconds())
+    }
+
+    pub fn date_and_millis(&self) -> String {
+        format!("{} {}", self.date(), self.millis())
+    }
+}

@@ -1,0 +1,121 @@
+//! Go's duration strings, and durations for people.
+
+use super::{DAY, HOUR, MILLI, MINUTE, Nanos, SECOND};
+
+/// Longer values are refused, so that arithmetic on instants cannot overflow.
+const LONGEST: Nanos = 3650 * DAY;
+
+/// Longest spelling first. The odd ones are what `µ` becomes in the wrong code page.
+const UNITS: [(&str, Nanos); 12] = [
+    ("ms", MILLI),
+    ("s", SECOND),
+    ("µs", 1000),
+    ("ns", 1),
+    ("m", MINUTE),
+    ("h", HOUR),
+    ("d", DAY),
+    ("us", 1000),
+    ("μs", 1000),
+    ("┬╡s", 1000),
+    ("Âµs", 1000),
+    ("\u{fffd}s", 1000),
+];
+
+/// Reads `850ns`, `12.5µs` or `1m2.5s`. A bare number is not a duration.
+pub fn parse(text: &str) -> Option<Nanos> {
+    let (sign, mut rest) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    let mut total: Nanos = 0;
+    loop {
+        let length = rest.bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'.').count();
+        let (number, after) = rest.split_at(length);
+        let (name, unit) = UNITS.iter().find(|(name, _)| after.starts_with(name))?;
+        total = total.checked_add(scaled(number, *unit)?).filter(|total| *total <= LONGEST)?;
+        rest = &after[name.len()..];
+        if rest.is_empty() {
+            return Some(sign * total);
+        }
+    }
+}
+
+fn scaled(number: &str, unit: Nanos) -> Option<Nanos> {
+    let (mut whole, mut fraction, mut place): (Nanos, Nanos, Option<Nanos>) = (0, 0, None);
+    for byte in number.bytes() {
+        match (byte, &mut place) {
+            (b'.', None) => place = Some(unit),
+            (b'.', Some(_)) => return None,
+            (_, None) => whole = whole.checked_mul(10)?.checked_add(Nanos::from(byte - b'0'))?,
+            (_, Some(place)) => {
+                *place /= 10;
+                fraction += Nanos::from(byte - b'0') * *place;
+            }
+        }
+    }
+    whole.checked_mul(unit)?.checked_add(fraction).filter(|_| !matches!(number, "" | "."))
+}
+
+/// About three significant digits: `640ms`, `5.00s`, `1m40s`, `3d4h`.
+pub fn show(duration: Nanos) -> String {
+    let pair = |large: Nanos, large_name, small: Nanos, small_name| {
+        let rounded = (duration + small / 2) / small * small;
+        match rounded % large / small {
+            0 => format!("{}{large_name}", rounded / large),
+            rest => format!("{}{large_name}{rest}{small_name}", rounded / large),
+        }
+    };
+    let seconds = duration as f64 / SECOND as f64;
+    match duration {
+        ..0 => format!("-{}", show(duration.saturating_neg())),
+        0 => "0ms".to_owned(),
+        1..999_500 => format!("{:.0}µs", seconds * 1e6),
+        999_500..999_500_000 => format!("{:.0}ms", seconds * 1e3),
+        999_500_000..9_995_000_000 => format!("{seconds:.2}s"),
+        9_995_000_000..59_950_000_000 => format!("{seconds:.1}s"),
+        59_950_000_000..HOUR => pair(MINUTE, 'm', SECOND, 's'),
+        HOUR..DAY => pair(HOUR, 'h', MINUTE, 'm'),
+        _ => pair(DAY, 'd', HOUR, 'h'),
+    }
+}
+
+/// The largest unit alone, for a label with no room: `3d`, `9h`, `40s`.
+pub fn show_roughly(duration: Nanos) -> String {
+    let units = [(DAY, 'd'), (HOUR, 'h'), (MINUTE, 'm'), (SECOND, 's')];
+    match units.iter().find(|(unit, _)| duration >= *unit) {
+        Some((unit, name)) => format!("{}{name}", (duration + unit / 2) / unit),
+        None => show(duration),
+    }
+}
+
+pub fn millis(duration: Nanos) -> f64 {
+    duration as f64 / MILLI as f64
+}
+
+pub fn seconds(duration: Nanos) -> f64 {
+    duration as f64 / SECOND as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compound_durations_are_exact() {
+        assert_eq!(parse("1m2.5s"), Some(62_500 * MILLI));
+        assert_eq!(parse("12.5µs"), Some(12_500));
+        assert_eq!(parse("12.5┬╡s"), Some(12_500));
+        assert_eq!(parse("445.087434ms"), Some(445_087_434));
+        assert_eq!(parse("-3ms"), Some(-3 * MILLI));
+    }
+
+    #[test]
+    fn prose_and_bare_numbers_are_not_durations() {
+        for text in ["now", "12", "", "s", "1.2.3s", "5 seconds", "99999999999999999999h"] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn rounding_never_shows_a_full_smaller_unit() {
+        let shown = [608_900_000, 999_900_000, 100 * SECOND, 119_800 * MILLI, 76 * HOUR].map(show);
+        assert_eq!(shown, ["609ms", "1.00s", "1m40s", "2m", "3d4h"]);
+    }
+}

@@ -1,0 +1,31 @@
+//! Instants and durations as `i64` nanoseconds, and their text forms.
+
+mod calendar;
+pub mod duration;
+mod stamp;
+mod zone;
+
+pub use calendar::{Civil, date, is_leap, now, of_system, year_of};
+pub use stamp::{Anchor, LEAP_YEAR, Stamp, clock, digits, month_named};
+pub use zone::Zone;
+
+/// Nanoseconds: since the Unix epoch in UTC for an instant, or the length of a duration.
+pub type Nanos = i64;
+
+pub const MILLI: Nanos = 1_000_000;
+pub const SECOND: Nanos = 1000 * MILLI;
+pub const MINUTE: Nanos = 60 * SECOND;
+pub const HOUR: Nanos = 60 * MINUTE;
+pub const DAY: Nanos = 24 * HOUR;
+
+/// RFC 3339 in UTC, with as many fraction digits as the instant needs, in threes.
+pub fn rfc3339(time: Nanos) -> String {
+    let civil = Civil::of(time);
+    let fraction = match civil.nano {
+        0 => String::new(),
+        nano if nano % 1_000_000 == 0 => format!(".{:03}", nano / 1_000_000),
+        nano if nano % 1000 == 0 => format!(".{:06}", nano / 1000),
+        nano => format!(".{nano:09}"),
+    };
+    format!("{}T{}{fraction}Z", civil.date(), civil.seconds())
+}

@@ -1,0 +1,195 @@
+//! Timestamps as logs write them, which may lack a zone or a year.
+
+use super::calendar::{YEARS, date, is_leap};
+use super::{DAY, HOUR, MINUTE, Nanos, SECOND, year_of};
+
+/// The length of the year in which yearless times are counted. It has a 29 February.
+pub const LEAP_YEAR: Nanos = 366 * DAY;
+const MONTH_STARTS: [i64; 13] = [0, 31, 60, 91, 121, 152, 182, 213, 244, 274, 305, 335, 366];
+
+/// How much a timestamp says about where it lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anchor {
+    Utc,
+    /// A date and a time in an unknown zone.
+    Local,
+    /// Time since the start of an unknown year, in an unknown zone.
+    Yearless,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub nanos: Nanos,
+    pub anchor: Anchor,
+}
+
+impl Stamp {
+    pub fn utc(nanos: Nanos) -> Self {
+        Self { nanos, anchor: Anchor::Utc }
+    }
+
+    pub fn local(nanos: Nanos) -> Self {
+        Self { nanos, anchor: Anchor::Local }
+    }
+
+    #[inline]
+    pub fn yearless(month: u32, day: u32, clock: Nanos) -> Option<Self> {
+        let (start, end) = (MONTH_STARTS.get(month.checked_sub(1)? as usize)?, MONTH_STARTS.get(month as usize)?);
+        let ordinal = start + i64::from(day.checked_sub(1)?);
+        (ordinal < *end).then_some(Self { nanos: ordinal * DAY + clock, anchor: Anchor::Yearless })
+    }
+
+    /// A yearless time placed in `year`. Values outside the year reach into the years around it.
+    pub fn in_year(yearless: Nanos, year: i32) -> Nanos {
+        let year = (i64::from(year) + yearless.div_euclid(LEAP_YEAR)) as i32;
+        let (year, within) = (year.clamp(*YEARS.start(), *YEARS.end()), yearless.rem_euclid(LEAP_YEAR));
+        let skipped = if within >= MONTH_STARTS[2] * DAY && !is_leap(year) { DAY } else { 0 };
+        date(year, 1, 1).unwrap_or_default() + within - skipped
+    }
+
+    /// The year that puts a yearless time nearest to `near`.
+    pub fn nearest_year(yearless: Nanos, near: Nanos) -> i32 {
+        let middle = year_of(near) - yearless.div_euclid(LEAP_YEAR) as i32;
+        (middle - 1..=middle + 1).min_by_key(|&year| (Self::in_year(yearless, year) - near).abs()).unwrap_or(middle)
+    }
+
+    pub fn is_leap_day(yearless: Nanos) -> bool {
+        yearless.rem_euclid(LEAP_YEAR) / DAY == MONTH_STARTS[2] - 1
+    }
+
+    /// Reads `2026-03-14T09:27:01.25Z` and its relatives from the start of `text`, and returns its length too.
+    #[inline]
+    pub fn read(text: &[u8]) -> Option<(Self, usize)> {
+        let head = text.first_chunk::<19>()?;
+        if !matches!(head[4], b'-' | b'/') || head[7] != head[4] || !matches!(head[10], b'T' | b' ' | b't') {
+            return None;
+        }
+        let day = date(digits(&head[..4])? as i32, digits(&head[5..7])?, digits(&head[8..10])?)?;
+        let (time, length) = clock(&text[11..])?;
+        let (local, end) = (day + time, 11 + length);
+        Some(match zone_suffix(&text[end..]) {
+            Some((offset, length)) => (Self::utc(local - offset), end + length),
+            None => (Self::local(local), end),
+        })
+    }
+
+    /// Reads a Unix time in seconds, milliseconds, microseconds or nanoseconds, told apart by size.
+    pub fn epoch(text: &str) -> Option<Self> {
+        let (mantissa, exponent) = match text.split_once(['e', 'E']) {
+            Some((mantissa, exponent)) => (mantissa, exponent.parse::<usize>().ok().filter(|&power| power < 20)?),
+            None => (text, 0),
+        };
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        // Digit by digit, since a float cannot hold an instant to the nanosecond.
+        let padding = match whole.len() + exponent {
+            9..=11 => 9,
+            12..=14 => 6,
+            15..=17 => 3,
+            18..=19 => 0,
+            _ => return None,
+        };
+        let all = whole.bytes().chain(fraction.bytes()).chain(std::iter::repeat(b'0'));
+        let nanos = all.take(whole.len() + exponent + padding).try_fold(0i64, |sum, digit| {
+            digit.is_ascii_digit().then_some(())?;
+            sum.checked_mul(10)?.checked_add(i64::from(digit - b'0'))
+        })?;
+        (nanos < date(*YEARS.end(), 1, 1)?).then_some(Self::utc(nanos))
+    }
+
+    /// Reads a field's value as a timestamp of either kind.
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::read(text.as_bytes()).map(|(stamp, _)| stamp).or_else(|| Self::epoch(text))
+    }
+}
+
+/// The value of a short run of decimal digits.
+#[inline]
+pub fn digits(text: &[u8]) -> Option<u32> {
+    text.iter().try_fold(0u32, |sum, byte| {
+        byte.is_ascii_digit().then(|| sum.wrapping_mul(10).wrapping_add(u32::from(byte - b'0')))
+    })
+}
+
+/// Reads `hh:mm:ss[.fraction]` as time since midnight, and returns its length too.
+#[inline]
+pub fn clock(text: &[u8]) -> Option<(Nanos, usize)> {
+    let head = text.first_chunk::<8>().filter(|head| head[2] == b':' && head[5] == b':')?;
+    let (hour, minute, second) = (digits(&head[..2])?, digits(&head[3..5])?, digits(&head[6..])?);
+    if hour > 23 || minute > 59 || second > 60 {
+        return None;
+    }
+    let whole = Nanos::from(hour * 3600 + minute * 60 + second) * SECOND;
+    if !matches!(text[8..], [b'.' | b',', b'0'..=b'9', ..]) {
+        return Some((whole, 8));
+    }
+    const SCALES: [Nanos; 10] = [0, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+    let (mut fraction, mut count) = (0, 0);
+    for byte in text[9..].iter().take(9).take_while(|byte| byte.is_ascii_digit()) {
+        fraction = fraction * 10 + Nanos::from(byte - b'0');
+        count += 1;
+    }
+    Some((whole + fraction * SCALES[count], 9 + count))
+}
+
+pub fn month_named(name: &[u8]) -> Option<u32> {
+    let index = b"JanFebMarAprMayJunJulAugSepOctNovDec".chunks(3).position(|month| month.eq_ignore_ascii_case(name))?;
+    Some(index as u32 + 1)
+}
+
+/// Reads `+01:00` or `+0100`.
+pub(super) fn offset(text: &[u8]) -> Option<(Nanos, usize)> {
+    let (sign, hours, minutes, length) = match *text {
+        [sign @ (b'+' | b'-'), a, b, b':', c, d, ..] => (sign, [a, b], [c, d], 6),
+        [sign @ (b'+' | b'-'), a, b, c, d, ..] => (sign, [a, b], [c, d], 5),
+        _ => return None,
+    };
+    let (hours, minutes) = (digits(&hours).filter(|&hours| hours < 24)?, digits(&minutes)?);
+    let size = Nanos::from(hours) * HOUR + Nanos::from(minutes) * MINUTE;
+    Some((if sign == b'-' { -size } else { size }, length))
+}
+
+#[inline]
+fn zone_suffix(text: &[u8]) -> Option<(Nanos, usize)> {
+    match text {
+        [b'Z' | b'z', ..] => Some((0, 1)),
+        [b' ', b'U', b'T', b'C', ..] => Some((0, 4)),
+        [b' ', rest @ ..] => offset(rest).map(|(offset, length)| (offset, length + 1)),
+        _ => offset(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::rfc3339;
+    use super::*;
+
+    #[test]
+    fn every_spelling_gives_the_same_instant() {
+        for text in [
+            "2026-03-14T09:27:01.25Z",
+            "2026-03-14T10:27:01.250000000+01:00",
+            "2026-03-14T10:27:01,250+0100",
+            "2026/03/14 04:27:01.25 -0500",
+            "1773480421.25",
+            "1773480421250",
+            "1.77348042125e+09",
+            "1773480421250000",
+        ] {
+            assert_eq!(rfc3339(Stamp::parse(text).unwrap().nanos), "2026-03-14T09:27:01.250Z", "{text}");
+        }
+    }
+
+    #[test]
+    fn impossible_times_are_refused() {
+        for text in ["2026-02-30T00:00:00Z", "2026-03-14T25:00:00Z", "0001-01-01T00:00:00Z", "12", "1e400", ""] {
+            assert_eq!(Stamp::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_yearless_march_does_not_shift_in_a_common_year() {
+        let march = Stamp::yearless(3, 1, 0).unwrap().nanos;
+        assert_eq!(rfc3339(Stamp::in_year(march, 2023)), "2023-03-01T00:00:00Z");
+        assert_eq!(rfc3339(Stamp::in_year(march + LEAP_YEAR, 2023)), "2024-03-01T00:00:00Z");
+    }
+}
