@@ -1,3 +1,5 @@
+mod loader;
+mod model;
 mod parse;
 mod source;
 mod text;

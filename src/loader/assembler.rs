@@ -1,0 +1,137 @@
+//! Gathers the unwrapped lines of one source until they can be cut off as whole records.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::shared::Shared;
+use crate::model::{Chunk, Indexer, Mark, Slot};
+use crate::parse::Format;
+use crate::parse::split::{Records, last_settled_start, looks_unfinished};
+use crate::parse::unwrap::Unwrapped;
+use crate::source::Place;
+use crate::text::lossy;
+
+/// How long a live record waits for more lines before it is printed, and how long if it is plainly unfinished.
+const PATIENCE: [Duration; 2] = [Duration::from_millis(100), Duration::from_secs(3)];
+
+/// Whole records, ready to be kept and indexed.
+pub struct Batch {
+    pub slot: Slot,
+    text: Vec<u8>,
+    marks: Vec<Mark>,
+}
+
+impl Batch {
+    pub fn keep(&self, shared: &Shared) -> io::Result<Vec<Chunk>> {
+        Ok(index(shared, &self.text, &shared.spool.keep(&self.text)?, &self.marks, self.text.len()))
+    }
+}
+
+fn index(shared: &Shared, text: &[u8], place: &Place, marks: &[Mark], limit: usize) -> Vec<Chunk> {
+    let mut indexer = Indexer::new(text, 0, place, marks, shared.options.reads_facts);
+    Records::new(text, 0).take_while(|found| found.start < limit).for_each(|found| indexer.add(&found));
+    let mut chunks = indexer.finish();
+    shared.sift(text, &mut chunks);
+    chunks
+}
+
+pub struct Assembler {
+    pub slot: Slot,
+    pub wrapper: &'static str,
+    text: Vec<u8>,
+    marks: Vec<Mark>,
+    size: usize,
+    /// The length at which to look again for a place to cut.
+    next_try: usize,
+    is_mid_line: bool,
+    is_changed: bool,
+    /// Since when the last record has been kept back, and for how long it will be.
+    held: Option<(Instant, Duration)>,
+    /// The last record was given up for printing, so nothing may be added to it.
+    is_closed: bool,
+}
+
+impl Assembler {
+    pub fn new(slot: Slot, size: usize) -> Self {
+        let (text, marks) = Default::default();
+        Self { slot, wrapper: "", text, marks, size, next_try: size * 2, is_mid_line: false, is_changed: false, held: None, is_closed: false }
+    }
+
+    pub fn pending_bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    #[inline]
+    pub fn push(&mut self, line: &Unwrapped<'_>, number: u32, ready: &mut Vec<Batch>) {
+        let is_blank = || line.text.trim_ascii().is_empty();
+        if !self.is_mid_line {
+            if (self.text.is_empty() || self.is_closed) && line.is_whole && is_blank() {
+                return;
+            }
+            let is_late = std::mem::take(&mut self.is_closed) && !Format::is_header(line.text);
+            if is_late || (self.text.len() >= self.size && Format::is_header(line.text)) {
+                ready.extend(self.cut(self.text.len()));
+            }
+            self.marks.push(Mark { offset: self.text.len() as u32, line: number, stamp: line.peeled.stamp });
+        }
+        self.text.extend_from_slice(line.text);
+        self.text.extend(line.is_whole.then_some(b'\n'));
+        (self.is_mid_line, self.is_changed) = (!line.is_whole, true);
+        if self.text.len() >= self.next_try {
+            ready.extend(self.cut_settled());
+        }
+    }
+
+    pub fn cut_settled(&mut self) -> Option<Batch> {
+        let batch = self.cut(last_settled_start(&self.text));
+        self.next_try = (self.text.len() + self.text.len() / 2).max(self.size * 2);
+        batch
+    }
+
+    pub fn finish(&mut self) -> Option<Batch> {
+        self.held = None;
+        self.cut(self.text.len())
+    }
+
+    fn cut(&mut self, length: usize) -> Option<Batch> {
+        if length == 0 {
+            return None;
+        }
+        let mut rest = Vec::with_capacity(if length >= self.size { self.size + self.size / 8 } else { 0 });
+        rest.extend_from_slice(&self.text[length..]);
+        let mut text = std::mem::replace(&mut self.text, rest);
+        text.truncate(length);
+        // A line that is cut in two belongs to both sides.
+        let has_rest = !self.text.is_empty() || self.is_mid_line;
+        let kept = if has_rest { self.marks.partition_point(|mark| mark.offset as usize <= length).saturating_sub(1) } else { self.marks.len() };
+        let moved = self.marks[kept..].iter().map(|mark| Mark { offset: mark.offset.saturating_sub(length as u32), ..*mark }).collect();
+        self.is_changed = true;
+        Some(Batch { slot: self.slot.clone(), text, marks: std::mem::replace(&mut self.marks, moved) })
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// Indexes what has not been cut off yet, if that would differ from the last time.
+    pub fn tail(&mut self, shared: &Shared) -> Option<Vec<Chunk>> {
+        let is_due = self.held.is_some_and(|(since, patience)| since.elapsed() >= patience);
+        let is_changed = std::mem::take(&mut self.is_changed);
+        if !is_changed && !is_due {
+            return None;
+        }
+        let mut limit = self.text.len();
+        self.held = None;
+        if (shared.options.holds_open_records && is_changed) || self.is_mid_line {
+            let start = last_settled_start(&self.text);
+            if let Some(last) = Records::new(&self.text, start).last() {
+                let is_unfinished = looks_unfinished(lossy(self.text[last.start..].trim_ascii_end()).as_ref(), last.head.format);
+                self.held = (!self.is_mid_line).then(|| (Instant::now(), PATIENCE[usize::from(is_unfinished)]));
+                limit = last.start;
+            }
+        } else {
+            self.is_closed = shared.options.holds_open_records;
+        }
+        Some(index(shared, &self.text, &Place::in_memory(self.text.clone()), &self.marks, limit))
+    }
+}

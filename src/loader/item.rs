@@ -1,0 +1,77 @@
+//! A file, and the names that it and its sources go by.
+
+use std::path::Path;
+
+use super::shared::Shared;
+use crate::model::Naming;
+use crate::source::layout;
+use crate::source::sniff::Content;
+use crate::time::Nanos;
+
+/// A file, in a folder, in an archive or given by name.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub input: usize,
+    /// The whole path, in which a bundle's layout may show.
+    pub full: String,
+    /// What the user is shown.
+    pub shown: String,
+    /// What its sources' names start with, to tell them from those of another input.
+    prefix: String,
+    pub modified: Option<Nanos>,
+    is_given: bool,
+    pub is_alone: bool,
+}
+
+impl Item {
+    pub fn given(shared: &Shared, input: usize, name: String) -> Self {
+        let full = std::path::absolute(&name).map_or(name.clone(), |path| path.to_string_lossy().into_owned());
+        Self { input, full, shown: name, prefix: String::new(), modified: None, is_given: true, is_alone: shared.has_one_input }
+    }
+
+    pub fn in_folder(shared: &Shared, input: usize, root: &Path, path: &Path) -> Self {
+        let folder = Self::given(shared, input, root.to_string_lossy().trim_end_matches('/').to_owned());
+        match path.strip_prefix(root).unwrap_or(path).to_string_lossy() {
+            inner if inner.is_empty() => folder,
+            inner => folder.member(&inner, None),
+        }
+    }
+
+    pub fn member(&self, path: &str, modified: Option<Nanos>) -> Self {
+        let path = path.trim_start_matches("./");
+        let prefix = if self.is_alone { String::new() } else { format!("{}/", self.shown) };
+        let (full, shown) = (format!("{}/{path}", self.full), format!("{prefix}{path}"));
+        Self { input: self.input, full, shown, prefix, modified: modified.or(self.modified), is_given: false, is_alone: false }
+    }
+
+    pub fn placement(&self) -> layout::Placement {
+        let mut placement = layout::place(&self.full, &self.shown);
+        if placement.container.is_some() {
+            placement.name.insert_str(0, &self.prefix);
+        }
+        placement
+    }
+
+    pub fn naming(&self, shared: &Shared) -> Naming {
+        shared.naming(self.input, &self.placement(), self.modified)
+    }
+
+    /// Different pods can log the very same text, and that is no copy.
+    pub fn pod(&self) -> Option<String> {
+        Some(self.placement()).filter(|placement| placement.container.is_some()).map(|placement| placement.name)
+    }
+
+    pub fn is_second_choice(&self) -> bool {
+        self.full.rsplit('/').nth(1) == Some("containers")
+    }
+
+    pub fn reason_to_skip(&self, start: &[u8]) -> Option<&'static str> {
+        match Content::of(start) {
+            Content::Empty => Some("empty"),
+            _ if self.is_given => None,
+            Content::Binary => Some("a binary file"),
+            Content::Text => layout::not_a_log(&self.full, start),
+            _ => None,
+        }
+    }
+}

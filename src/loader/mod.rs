@@ -1,0 +1,121 @@
+//! Runs sources, parsers and the indexer on worker threads, and hands out snapshots of what they have read.
+
+mod assembler;
+mod bundle;
+mod command;
+mod direct;
+mod files;
+mod follow;
+mod item;
+mod kube;
+mod live;
+mod pipe;
+mod shared;
+mod stream;
+mod text;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::Receiver;
+
+use crate::model::{Overrides, Snapshot, Status};
+use crate::source::kube::Kubectl;
+use shared::{Shared, Task};
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    Path(PathBuf),
+    Stdin,
+    Command(String),
+    Kube(Kubectl),
+    Demo,
+}
+
+/// A search that a text must pass if any of its records is to be wanted.
+pub type Sieve = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Options {
+    pub follows: bool,
+    /// Keep back a live record that may still grow, for a reader that cannot take back what it printed.
+    pub holds_open_records: bool,
+    /// Without this, a record's fields are first read when something asks for them.
+    pub reads_facts: bool,
+    pub sieve: Option<Sieve>,
+    pub overrides: Overrides,
+    pub spool_folder: PathBuf,
+    pub spool_limit: u64,
+    pub chunk_size: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            follows: false,
+            holds_open_records: false,
+            reads_facts: true,
+            sieve: None,
+            overrides: Overrides::default(),
+            spool_folder: std::env::temp_dir(),
+            spool_limit: 16 << 30,
+            chunk_size: 128 << 10,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Loader {
+    shared: Arc<Shared>,
+    changes: Receiver<()>,
+}
+
+impl Loader {
+    /// Returns at once. The threads are never joined, so that quitting never waits.
+    pub fn start(inputs: Vec<Input>, options: Options) -> Self {
+        let (shared, changes) = Shared::new(options, inputs.len());
+        let mut paths = Vec::new();
+        for (number, input) in inputs.into_iter().enumerate() {
+            match input {
+                Input::Path(path) if pipe::is_one(&path) => Task::live(&shared).spawn(move |task| pipe::read(task, number, Some(&path))),
+                Input::Path(path) if shared.options.follows && !files::is_packed(&path) => {
+                    Task::loading(&shared).spawn(move |task| follow::run(task, number, &path));
+                }
+                Input::Path(path) => paths.push((number, path)),
+                Input::Stdin => Task::live(&shared).spawn(move |task| pipe::read(task, number, None)),
+                Input::Command(line) => Task::live(&shared).spawn(move |task| command::run(task, number, &line)),
+                Input::Kube(kubectl) => Task::loading(&shared).spawn(move |task| kube::run(task, number, &kubectl)),
+                Input::Demo => Task::loading(&shared).spawn(move |task| files::read_demo(task, number)),
+            }
+        }
+        if !paths.is_empty() {
+            Task::loading(&shared).spawn(move |task| files::read_all(task, paths));
+        }
+        Self { shared, changes }
+    }
+
+    /// Has a message waiting whenever a new snapshot would differ from the last.
+    pub fn changes(&self) -> &Receiver<()> {
+        &self.changes
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::new(self.shared.catalog().snapshot())
+    }
+
+    /// Waits until every input has ended, and tells `report` now and then how far it is.
+    pub fn finish(&self, mut report: impl FnMut(&Status)) -> Arc<Snapshot> {
+        loop {
+            let status = self.shared.wait_until_idle(Duration::from_millis(200));
+            if status.running == 0 {
+                return self.snapshot();
+            }
+            report(&status);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Standard input, and named pipes such as a shell's `<(…)`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use super::item::Item;
+use super::shared::Shared;
+use super::stream::Stream;
+use super::{bundle, live};
+use crate::model::FeedState;
+use crate::parse::unwrap::is_reversed_by_line;
+use crate::source::sniff::{Content, SNIFFED};
+
+pub fn is_one(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+pub fn read(shared: &Shared, input: usize, path: Option<&Path>) {
+    let item = Item::given(shared, input, path.map_or("stdin".into(), |path| path.to_string_lossy().into_owned()));
+    shared.set_feed(&item.shown, FeedState::Waiting("has sent nothing yet".to_owned()));
+    let opened = path.map_or_else(|| io::stdin().as_fd().try_clone_to_owned().map(File::from), File::open);
+    match opened.and_then(|file| read_to_end(shared, &item, file)) {
+        Ok(()) => shared.set_feed(&item.shown, FeedState::Ended(String::new())),
+        Err(error) => shared.fail_feed(&item.shown, &error),
+    }
+}
+
+fn read_to_end(shared: &Shared, item: &Item, mut file: File) -> io::Result<()> {
+    // A live log may pause after any line, so only what has come already can be looked at.
+    let mut start = vec![0; SNIFFED];
+    let length = file.read(&mut start)?;
+    start.truncate(length);
+    shared.set_feed(&item.shown, FeedState::Live);
+    let is_log = Content::of(&start) == Content::Text && !is_reversed_by_line(&start);
+    let mut reader = io::Cursor::new(start).chain(file.take(if length == 0 { 0 } else { u64::MAX }));
+    if !is_log {
+        return bundle::read(shared, item, None, &mut reader);
+    }
+    let (sender, portions) = live::channel();
+    live::spawn_reader(0, reader, sender);
+    live::pump(Stream::new(shared, item.naming(shared), item.is_alone), &portions)
+}

@@ -1,0 +1,192 @@
+//! What records say about their source: its year, its zone, its component and its formats.
+//!
+//! Appending the evidence of two stretches gives that of the whole, so the result does not depend on the chunks.
+
+use smallvec::SmallVec;
+
+use crate::parse::Format;
+use crate::parse::facts::component::Component;
+use crate::time::{Anchor, DAY, LEAP_YEAR, MINUTE, Nanos, SECOND, Stamp};
+
+const QUARTER_HOUR: Nanos = 15 * MINUTE;
+
+/// What a year or a zone was taken from, the most trusted first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    Flag,
+    Wrapper,
+    TraceHeader,
+    Neighbour,
+    OtherSource,
+    FileDate,
+    Default,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    /// The first and the last time that records gave themselves.
+    ends: Option<(Stamp, Stamp)>,
+    /// The first and the last yearless time. The last counts on through New Year.
+    pub yearless: Option<(Nanos, Nanos)>,
+    /// The year of the first yearless time.
+    pub year: Option<(Basis, i32)>,
+    /// Votes for a zone, in quarter hours east.
+    votes: SmallVec<[(Basis, i8, u32); 2]>,
+    /// The last difference between a record's time and its wrapper's, and the vote that it came to.
+    last_difference: Option<(Nanos, Option<i8>)>,
+    wrapped: u32,
+    pub has_leap_day: bool,
+    pub components: [u32; Component::ALL.len()],
+    pub formats: [u32; Format::ALL.len()],
+    /// By [`super::chunk::Tag::rank`].
+    pub levels: [u32; 6],
+    pub cut_records: u32,
+}
+
+/// How many years lie between two yearless times that follow each other. Small steps back are only disorder.
+#[inline]
+fn years_between(earlier: Nanos, later: Nanos) -> Nanos {
+    match later - earlier {
+        step if step < -LEAP_YEAR / 2 => 1,
+        step if step > 335 * DAY => -1,
+        _ => 0,
+    }
+}
+
+impl Evidence {
+    /// A yearless time that follows those seen, moved into its year.
+    #[inline]
+    fn continued(&self, yearless: Nanos) -> Nanos {
+        let Some((_, last)) = self.yearless else { return yearless };
+        // Bounded so that a log of random dates cannot overflow an instant.
+        let years = last.div_euclid(LEAP_YEAR) + years_between(last.rem_euclid(LEAP_YEAR), yearless);
+        yearless + years.clamp(-20, 20) * LEAP_YEAR
+    }
+
+    /// Notes a record's own time, and returns it as the index keeps it.
+    #[inline]
+    pub fn observe(&mut self, mut stamp: Stamp, wrapper: Option<Stamp>) -> Stamp {
+        if stamp.anchor == Anchor::Yearless {
+            match &mut self.yearless {
+                Some((_, last)) if (stamp.nanos - *last).abs() < DAY => *last = stamp.nanos,
+                _ => {
+                    stamp.nanos = self.continued(stamp.nanos);
+                    self.yearless = Some((self.yearless.map_or(stamp.nanos, |(first, _)| first), stamp.nanos));
+                }
+            }
+            self.has_leap_day |= Stamp::is_leap_day(stamp.nanos);
+        }
+        if let Some(wrapper) = wrapper.filter(|wrapper| says_more(*wrapper, stamp)) {
+            self.compare_with_wrapper(stamp, wrapper);
+        }
+        match &mut self.ends {
+            Some((_, last)) => {
+                let previous = std::mem::replace(last, stamp);
+                if previous.anchor != stamp.anchor {
+                    self.compare_neighbours(previous, stamp);
+                }
+            }
+            None => self.ends = Some((stamp, stamp)),
+        }
+        stamp
+    }
+
+    pub fn wants_year_from(&self, basis: Basis) -> bool {
+        self.year.is_none_or(|(known, _)| basis < known)
+    }
+
+    pub fn note_year(&mut self, basis: Basis, stamp: Stamp, near: Nanos) {
+        if stamp.anchor == Anchor::Yearless && self.wants_year_from(basis) {
+            self.year = Some((basis, Stamp::nearest_year(stamp.nanos, near)));
+        }
+    }
+
+    #[inline]
+    fn compare_with_wrapper(&mut self, stamp: Stamp, wrapper: Stamp) {
+        self.note_year(Basis::Wrapper, stamp, wrapper.nanos);
+        if wrapper.anchor == Anchor::Utc {
+            let difference = stamp.nanos - wrapper.nanos;
+            let vote = match self.last_difference {
+                Some((last, vote)) if (difference - last).abs() < SECOND => vote,
+                _ => {
+                    let vote = quarter_hours(stamp, wrapper.nanos, 5 * MINUTE);
+                    self.last_difference = Some((difference, vote));
+                    vote
+                }
+            };
+            self.wrapped += 1;
+            vote.into_iter().for_each(|quarters| self.vote(Basis::Wrapper, quarters, 1));
+        }
+    }
+
+    fn compare_neighbours(&mut self, earlier: Stamp, later: Stamp) {
+        let (vague, sure) = if says_more(later, earlier) { (earlier, later) } else { (later, earlier) };
+        self.note_year(Basis::Neighbour, vague, sure.nanos);
+        if let Some(quarters) = quarter_hours(vague, sure.nanos, 2 * SECOND).filter(|_| sure.anchor == Anchor::Utc) {
+            // A quiet quarter of an hour can imitate a zone. A step back in time cannot be that.
+            let steps_back = (quarters > 0) == (vague == earlier) && quarters != 0;
+            self.vote(Basis::Neighbour, quarters, if steps_back { 2 } else { 1 });
+        }
+    }
+
+    #[inline]
+    fn vote(&mut self, basis: Basis, quarters: i8, weight: u32) {
+        match self.votes.iter_mut().find(|(from, zone, _)| (*from, *zone) == (basis, quarters)) {
+            Some((.., count)) => *count += weight,
+            None => self.votes.push((basis, quarters, weight)),
+        }
+    }
+
+    /// The offset east of UTC that the votes agree on.
+    pub fn zone(&self) -> Option<(Basis, Nanos)> {
+        let votes = |basis| self.votes.iter().filter(move |(from, ..)| *from == basis);
+        let winner = |basis| votes(basis).max_by_key(|(_, quarters, count)| (*count, -quarters.abs(), *quarters));
+        let all: u32 = votes(Basis::Neighbour).map(|(.., count)| count).sum();
+        let by_wrapper = winner(Basis::Wrapper).filter(|(.., count)| u64::from(*count) * 5 >= u64::from(self.wrapped) * 3);
+        let by_neighbours = || winner(Basis::Neighbour).filter(|(_, zone, count)| *zone == 0 || (*count >= 2 && count * 2 > all));
+        by_wrapper.or_else(by_neighbours).map(|&(basis, quarters, _)| (basis, Nanos::from(quarters) * QUARTER_HOUR))
+    }
+
+    /// Adds the evidence of the stretch that follows, and returns how many years later that starts.
+    pub fn append(&mut self, next: &Self) -> i32 {
+        let shift = next.yearless.map_or(0, |(first, _)| self.continued(first) - first);
+        let years = (shift / LEAP_YEAR) as i32;
+        let moved = |stamp: Stamp| Stamp { nanos: stamp.nanos + if stamp.anchor == Anchor::Yearless { shift } else { 0 }, ..stamp };
+        if let Some((first, last)) = next.yearless {
+            self.yearless = Some((self.yearless.map_or(first, |(first, _)| first), last + shift));
+        }
+        if let Some((first, last)) = next.ends {
+            if let Some((_, previous)) = self.ends.filter(|(_, previous)| previous.anchor != first.anchor) {
+                self.compare_neighbours(previous, moved(first));
+            }
+            self.ends = Some((self.ends.map_or(first, |(first, _)| first), moved(last)));
+        }
+        if let Some((basis, year)) = next.year.filter(|(basis, _)| self.wants_year_from(*basis)) {
+            self.year = Some((basis, year - years));
+        }
+        next.votes.iter().for_each(|&(basis, quarters, count)| self.vote(basis, quarters, count));
+        let add = |sums: &mut [u32], counts: &[u32]| sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+        add(&mut self.components, &next.components);
+        add(&mut self.formats, &next.formats);
+        add(&mut self.levels, &next.levels);
+        self.wrapped += next.wrapped;
+        self.cut_records += next.cut_records;
+        self.has_leap_day |= next.has_leap_day;
+        years
+    }
+}
+
+#[inline]
+fn says_more(one: Stamp, other: Stamp) -> bool {
+    (one.anchor as u8) < other.anchor as u8
+}
+
+/// The zone in which a clock showed `local` at about the instant `utc`.
+fn quarter_hours(local: Stamp, utc: Nanos, tolerance: Nanos) -> Option<i8> {
+    let shown = match local.anchor {
+        Anchor::Yearless => Stamp::in_year(local.nanos, Stamp::nearest_year(local.nanos, utc)),
+        _ => local.nanos,
+    };
+    let quarters = (shown - utc + QUARTER_HOUR / 2).div_euclid(QUARTER_HOUR);
+    ((-48..=56).contains(&quarters) && (shown - utc - quarters * QUARTER_HOUR).abs() <= tolerance).then_some(quarters as i8)
+}

@@ -1,0 +1,158 @@
+//! Turning found records into chunks. Loading and following both come through here.
+
+use std::sync::OnceLock;
+
+use super::chunk::{Chunk, Tag};
+use super::evidence::{Basis, Evidence};
+use super::facts::FactsBuilder;
+use crate::parse::facts::component::Component;
+use crate::parse::split::Found;
+use crate::parse::{Entry, Format, trace};
+use crate::source::Place;
+use crate::text::lossy;
+use crate::time::{Nanos, Stamp};
+
+/// Records are numbered in sixteen bits.
+const MOST_RECORDS: usize = u16::MAX as usize - 1;
+/// Reading one record's neighbours should stay cheap.
+const LONGEST_CHUNK: usize = 256 << 10;
+
+/// Where a line of unwrapped text came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark {
+    pub offset: u32,
+    pub line: u32,
+    pub stamp: Option<Stamp>,
+}
+
+#[derive(Default)]
+struct Columns {
+    start: usize,
+    starts: Vec<u32>,
+    times: Vec<Nanos>,
+    tags: Vec<Tag>,
+    line_jumps: Vec<(u32, u32)>,
+    last_line: u32,
+    last_stamp: Option<Stamp>,
+    evidence: Evidence,
+    facts: FactsBuilder,
+}
+
+pub struct Indexer<'a> {
+    text: &'a [u8],
+    /// As much of the text from `valid_from` as is UTF-8. One check of the whole is far quicker than one a record.
+    valid: &'a str,
+    valid_from: usize,
+    place: &'a Place,
+    marks: &'a [Mark],
+    reads_facts: bool,
+    line_ends: u32,
+    end: usize,
+    columns: Columns,
+    chunks: Vec<Chunk>,
+}
+
+impl<'a> Indexer<'a> {
+    /// `place` holds `text`, whose first record starts at `from`. Without marks, lines count from there.
+    pub fn new(text: &'a [u8], from: usize, place: &'a Place, marks: &'a [Mark], reads_facts: bool) -> Self {
+        let checked = if reads_facts { &text[from..] } else { &[] };
+        let valid = simdutf8::compat::from_utf8(checked)
+            .unwrap_or_else(|error| simdutf8::basic::from_utf8(&checked[..error.valid_up_to()]).unwrap_or_default());
+        let (columns, chunks) = (Columns::starting_at(from, text.len() - from), Vec::new());
+        Self { text, valid, valid_from: from, place, marks, reads_facts, line_ends: 0, end: from, columns, chunks }
+    }
+
+    pub fn line_ends(&self) -> u32 {
+        self.line_ends
+    }
+
+    #[inline]
+    pub fn add(&mut self, found: &Found<'_>) {
+        if self.columns.tags.len() == MOST_RECORDS || found.start - self.columns.start >= LONGEST_CHUNK {
+            self.seal();
+        }
+        while self.marks.get(1).is_some_and(|next| next.offset as usize <= found.start) {
+            self.marks = &self.marks[1..];
+        }
+        let (head, mark, columns) = (&found.head, self.marks.first(), &mut self.columns);
+        let record = self.text[found.start..found.end].trim_ascii_end();
+
+        let line = mark.map_or(self.line_ends + 1, |mark| mark.line);
+        if columns.tags.is_empty() || line != columns.last_line.wrapping_add(1) {
+            columns.line_jumps.push((columns.tags.len() as u32, line));
+        }
+        (columns.last_line, self.line_ends, self.end) = (line, self.line_ends + found.line_ends, found.end);
+
+        let wrapper = mark.and_then(|mark| mark.stamp);
+        let own = head.stamp.or(wrapper).map(|stamp| columns.evidence.observe(stamp, wrapper));
+        columns.last_stamp = own.or(columns.last_stamp);
+        let tag = Tag::new(head.format, head.level, columns.last_stamp.map(|stamp| stamp.anchor), own.is_none());
+        columns.starts.push((found.start - columns.start) as u32);
+        columns.times.push(columns.last_stamp.map_or(0, |stamp| stamp.nanos));
+        columns.tags.push(tag);
+
+        let evidence = &mut columns.evidence;
+        evidence.levels[tag.rank()] += 1;
+        evidence.formats[head.format as usize] += 1;
+        evidence.cut_records += u32::from(found.is_cut);
+        if let Some(component) = Component::hinted_by(head, record) {
+            evidence.components[component as usize] += 1;
+        }
+        if head.format == Format::Klog
+            && let Some((stamp, body)) = own.zip(record.get(head.body..).filter(|body| body.starts_with(b"Trace[")))
+            && evidence.wants_year_from(Basis::TraceHeader)
+            && let Some(started) = trace::root(trace::first_line(&lossy(body))).started
+        {
+            evidence.note_year(Basis::TraceHeader, stamp, started);
+        }
+
+        if self.reads_facts {
+            let start = found.start - self.valid_from;
+            let raw = self.valid.get(start..start + record.len()).map_or_else(|| lossy(record), Into::into);
+            columns.facts.add(&Entry::read(&raw, head.format, head.level).facets());
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<Chunk> {
+        self.seal();
+        self.chunks
+    }
+
+    fn seal(&mut self) {
+        let mut columns = std::mem::replace(&mut self.columns, Columns::starting_at(self.end, 0));
+        let length = columns.tags.len();
+        if length == 0 {
+            return;
+        }
+        columns.starts.push((self.end - columns.start) as u32);
+        let mut extents: [Option<(Nanos, Nanos)>; 3] = [None; 3];
+        for (&time, anchor) in columns.times.iter().zip(columns.tags.iter().map(|tag| tag.anchor())) {
+            if let Some(anchor) = anchor {
+                let (earliest, latest) = extents[anchor as usize].get_or_insert((time, time));
+                (*earliest, *latest) = (time.min(*earliest), time.max(*latest));
+            }
+        }
+        // Copied to fit: shrinking in place would leave holes all over the heap.
+        self.chunks.push(Chunk {
+            place: self.place.part(columns.start as u64, (self.end - columns.start) as u64),
+            starts: columns.starts.as_slice().into(),
+            times: columns.times.as_slice().into(),
+            tags: columns.tags.as_slice().into(),
+            line_jumps: columns.line_jumps.as_slice().into(),
+            lines_before: 0,
+            extents,
+            evidence: columns.evidence,
+            facts: if self.reads_facts { columns.facts.finish(length).into() } else { OnceLock::new() },
+            read_fault: OnceLock::new(),
+            is_ruled_out: false,
+        });
+    }
+}
+
+impl Columns {
+    fn starting_at(start: usize, bytes: usize) -> Self {
+        let records = bytes.min(LONGEST_CHUNK) / 96;
+        let (starts, times, tags) = (Vec::with_capacity(records), Vec::with_capacity(records), Vec::with_capacity(records));
+        Self { start, starts, times, tags, ..Self::default() }
+    }
+}

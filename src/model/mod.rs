@@ -1,0 +1,37 @@
+//! The index, and the timeline merged across sources.
+//!
+//! A [`Chunk`] indexes a stretch of text as it was logged. A [`Part`] is a chunk with what was learned later: its
+//! source, its year and its zone. A [`Snapshot`] is a list of parts. The merged order is never stored: a [`Walk`]
+//! makes it from any place, in either direction.
+
+mod bits;
+mod catalog;
+mod chunk;
+mod clock;
+mod evidence;
+mod facts;
+mod indexer;
+mod labels;
+mod memo;
+mod part;
+mod record;
+mod selection;
+mod snapshot;
+mod source;
+mod status;
+mod walk;
+
+pub use bits::Bits;
+pub use catalog::{Catalog, Naming, Slot};
+pub use chunk::{Chunk, Text};
+pub use clock::{Overrides, UNDATED};
+pub use facts::Names;
+pub use indexer::{Indexer, Mark};
+pub use memo::{Cancel, Memo};
+pub use part::Part;
+pub use record::{Record, RecordId};
+pub use selection::{Counts, Picked, Selection};
+pub use snapshot::Snapshot;
+pub use source::{Source, SourceId};
+pub use status::{Feed, FeedState, Remark, Status};
+pub use walk::{Direction, Position, Walk};

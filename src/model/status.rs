@@ -1,0 +1,67 @@
+//! How reading is going: progress, live inputs, failures and what was left out.
+
+use std::sync::Arc;
+
+/// An input, and something to say about it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub input: String,
+    pub text: String,
+}
+
+impl std::fmt::Display for Remark {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}: {}", self.input, self.text)
+    }
+}
+
+/// The states that most need attention come first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FeedState {
+    Failed(String),
+    Reconnecting(String),
+    Waiting(String),
+    Ended(String),
+    Live,
+}
+
+/// An input that can still grow.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feed {
+    pub name: String,
+    pub state: FeedState,
+}
+
+impl std::fmt::Display for Feed {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let name = &self.name;
+        match &self.state {
+            FeedState::Failed(cause) => write!(out, "stopped: {name}: {cause}"),
+            FeedState::Reconnecting(cause) => write!(out, "reconnecting: {name}: {cause}"),
+            FeedState::Waiting(reason) => write!(out, "waiting: {name} {reason}"),
+            FeedState::Ended(how) if how.is_empty() => write!(out, "ended: {name}"),
+            FeedState::Ended(how) => write!(out, "ended: {name} {how}"),
+            FeedState::Live => write!(out, "live: {name}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// Tasks that are still reading what was there at the start.
+    pub loading: usize,
+    /// Tasks that may yet bring records, those that are loading among them.
+    pub running: usize,
+    pub bytes_read: u64,
+    pub bytes_expected: u64,
+    pub feeds: Arc<Vec<Feed>>,
+    pub failures: Arc<Vec<Remark>>,
+    pub skipped: Arc<Vec<Remark>>,
+}
+
+impl Status {
+    /// How far loading has come, where the whole is known.
+    pub fn percent(&self) -> Option<u64> {
+        (self.bytes_read * 100).checked_div(self.bytes_expected).map(|percent| percent.min(99))
+    }
+}

@@ -1,0 +1,111 @@
+//! The timeline's order, made on demand by merging the parts that overlap a place.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Selection, Snapshot};
+use crate::time::Nanos;
+
+/// A record's place in one snapshot. Positions compare in timeline order: by time, then source, then as logged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub time: Nanos,
+    pub part: usize,
+    pub index: usize,
+}
+
+impl Position {
+    pub const START: Self = Self::before(-Nanos::MAX);
+    pub const END: Self = Self::after(Nanos::MAX);
+
+    /// At or before every record of that time.
+    pub const fn before(time: Nanos) -> Self {
+        Self { time, part: 0, index: 0 }
+    }
+
+    pub const fn after(time: Nanos) -> Self {
+        Self { time, part: u32::MAX as usize, index: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+/// Orders positions in the direction of the walk.
+type Key = (Nanos, i64, i64);
+
+pub struct Walk<'a> {
+    snapshot: &'a Snapshot,
+    selection: Option<&'a Selection>,
+    sign: i64,
+    from: Key,
+    /// The parts that have not been looked at, in the order in which the walk reaches them.
+    ahead: &'a [(Nanos, Nanos, u32)],
+    /// Each open part's next record, and how many steps into the part that is.
+    open: BinaryHeap<Reverse<(Key, usize)>>,
+}
+
+impl<'a> Walk<'a> {
+    /// The selected records from a position on, that position included.
+    pub fn new(snapshot: &'a Snapshot, selection: Option<&'a Selection>, from: Position, direction: Direction) -> Self {
+        let (sign, ahead) = if direction == Direction::Forward { (1, snapshot.by_start()) } else { (-1, snapshot.by_end()) };
+        let from = (from.time * sign, from.part as i64 * sign, from.index as i64 * sign);
+        Self { snapshot, selection, sign, from, ahead, open: BinaryHeap::new() }
+    }
+
+    pub fn whole(snapshot: &'a Snapshot, selection: &'a Selection) -> Self {
+        Self::new(snapshot, Some(selection), Position::START, Direction::Forward)
+    }
+
+    #[inline]
+    fn index_at(&self, part: usize, steps: usize) -> usize {
+        let part = &self.snapshot.parts[part];
+        part.in_order(if self.sign > 0 { steps } else { part.len() - 1 - steps })
+    }
+
+    #[inline]
+    fn key_at(&self, part: usize, steps: usize) -> Key {
+        let index = self.index_at(part, steps);
+        (self.snapshot.parts[part].time(index) * self.sign, part as i64 * self.sign, index as i64 * self.sign)
+    }
+
+    /// Queues the part's first selected record from so many steps in.
+    #[inline]
+    fn queue(&mut self, part: usize, steps: usize) {
+        let is_selected = |steps: &usize| self.selection.is_none_or(|all| all.parts[part].bits.has(self.index_at(part, *steps)));
+        if let Some(steps) = (steps..self.snapshot.parts[part].len()).find(is_selected) {
+            self.open.push(Reverse((self.key_at(part, steps), steps)));
+        }
+    }
+
+    fn enter(&mut self, part: usize) {
+        let (mut low, mut high) = (0, self.snapshot.parts[part].len());
+        while low < high {
+            let middle = (low + high) / 2;
+            if self.key_at(part, middle) < self.from { low = middle + 1 } else { high = middle }
+        }
+        self.queue(part, low);
+    }
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Position;
+
+    fn next(&mut self) -> Option<Position> {
+        while let Some((&(start, end, part), rest)) = self.ahead.split_first()
+            && self.open.peek().is_none_or(|Reverse((next, _))| start <= next.0)
+        {
+            self.ahead = rest;
+            if end >= self.from.0 && self.selection.is_none_or(|all| all.parts[part as usize].counts.records > 0) {
+                self.enter(part as usize);
+            }
+        }
+        let Reverse(((time, part, index), steps)) = self.open.pop()?;
+        let position = Position { time: time * self.sign, part: part.unsigned_abs() as usize, index: index.unsigned_abs() as usize };
+        self.queue(position.part, steps + 1);
+        Some(position)
+    }
+}
