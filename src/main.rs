@@ -1,7 +1,3 @@
-mod loader;
-mod model;
-mod parse;
-mod source;
-mod text;
-mod time;
-fn main(){}
+fn main() -> std::process::ExitCode {
+    ktrail::main()
+}

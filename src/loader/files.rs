@@ -14,7 +14,7 @@ use super::shared::Shared;
 use super::stream::{Decoder, Stream};
 use crate::source::sniff::{Content, Peeked};
 use crate::source::walk::{self, Walked};
-use crate::source::{Place, Store, demo, layout};
+use crate::source::{Place, Store, layout};
 use crate::time::of_system;
 
 pub const DEEPEST_FOLDER: usize = 64;
@@ -29,15 +29,6 @@ struct Job {
 pub fn is_packed(path: &Path) -> bool {
     let content = |file| Content::of(Peeked::new(file).start());
     path.is_file() && File::open(path).is_ok_and(|file| matches!(content(file), Content::Compressed(_) | Content::Tar | Content::Zip))
-}
-
-pub fn read_demo(shared: &Shared, input: usize) {
-    for (name, bytes) in demo::FILES {
-        let naming = shared.naming(input, &layout::Placement::named(name), None);
-        if let Err(error) = text::read(shared, naming, Place::in_memory(bytes.to_vec()), bytes, false) {
-            shared.fail(name, &error);
-        }
-    }
 }
 
 pub fn read_all(shared: &Shared, paths: Vec<(usize, PathBuf)>) {

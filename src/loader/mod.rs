@@ -13,7 +13,7 @@ mod pipe;
 mod shared;
 mod stream;
 mod text;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub mod testing;
 #[cfg(test)]
 mod tests;
@@ -34,7 +34,14 @@ pub enum Input {
     Stdin,
     Command(String),
     Kube(Kubectl),
-    Demo,
+    /// A name and a log that is in memory already.
+    Text(String, Vec<u8>),
+}
+
+impl Input {
+    pub fn demo() -> Vec<Self> {
+        crate::source::demo::FILES.iter().map(|(name, text)| Self::Text(name.to_string(), text.to_vec())).collect()
+    }
 }
 
 /// A search that a text must pass if any of its records is to be wanted.
@@ -90,7 +97,7 @@ impl Loader {
                 Input::Stdin => Task::live(&shared).spawn(move |task| pipe::read(task, number, None)),
                 Input::Command(line) => Task::live(&shared).spawn(move |task| command::run(task, number, &line)),
                 Input::Kube(kubectl) => Task::loading(&shared).spawn(move |task| kube::run(task, number, &kubectl)),
-                Input::Demo => Task::loading(&shared).spawn(move |task| files::read_demo(task, number)),
+                Input::Text(name, text) => Task::loading(&shared).spawn(move |task| text::read_memory(task, number, &name, text)),
             }
         }
         if !paths.is_empty() {

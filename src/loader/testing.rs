@@ -1,0 +1,28 @@
+//! Snapshots of text, for tests. They come through the real loader.
+
+use std::sync::Arc;
+
+use super::{Input, Loader, Options};
+use crate::model::{Direction, Overrides, Position, Record, Snapshot, Walk};
+
+/// Yearless times fall in 2026, whatever today's date.
+pub fn options() -> Options {
+    Options { overrides: Overrides { years: vec![(String::new(), 2026)], zones: Vec::new() }, ..Options::default() }
+}
+
+pub fn load_with(files: &[(&str, &[u8])], options: Options) -> Arc<Snapshot> {
+    let texts = files.iter().map(|(name, text)| Input::Text(name.to_string(), text.to_vec()));
+    Loader::start(texts.collect(), options).finish(|_| ())
+}
+
+pub fn load(files: &[(&str, &str)]) -> Arc<Snapshot> {
+    load_with(&files.iter().map(|(name, text)| (*name, text.as_bytes())).collect::<Vec<_>>(), options())
+}
+
+pub fn demo() -> Arc<Snapshot> {
+    Loader::start(Input::demo(), Options::default()).finish(|_| ())
+}
+
+pub fn records(snapshot: &Snapshot) -> Vec<Record> {
+    Walk::new(snapshot, None, Position::START, Direction::Forward).map(|at| snapshot.record_at(at)).collect()
+}

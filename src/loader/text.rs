@@ -7,7 +7,17 @@ use super::shared::Shared;
 use super::stream::{Decoder, Stream};
 use crate::model::Naming;
 use crate::parse::unwrap::{Lines, is_reversed_by_line};
+use crate::source::layout::Placement;
+use crate::source::sniff::SNIFFED;
 use crate::source::{Place, ReversedLines};
+
+pub fn read_memory(shared: &Shared, input: usize, name: &str, text: Vec<u8>) {
+    let start = text[..text.len().min(SNIFFED)].to_vec();
+    let naming = shared.naming(input, &Placement::named(name), None);
+    if let Err(error) = read(shared, naming, Place::in_memory(text), &start, shared.has_one_input) {
+        shared.fail(name, &error);
+    }
+}
 
 /// `start` is the text's first bytes.
 pub fn read(shared: &Shared, naming: Naming, place: Place, start: &[u8], is_alone: bool) -> io::Result<()> {

@@ -22,7 +22,7 @@ pub struct Origin {
     pub component: Option<String>,
     is_named_by_guess: bool,
     /// k3s runs etcd in its own process, and people concatenate logs.
-    embeds_etcd: bool,
+    pub embeds_etcd: bool,
 }
 
 impl Origin {

@@ -1,0 +1,20 @@
+//! ktrail, a terminal log explorer for Kubernetes control planes.
+//!
+//! The library exists for the binary and the fuzz targets; the command line is the interface.
+//! Each module imports only those above it in this list, which `docs/architecture.md` explains:
+//! `text`, `time`, `source`, `parse`, `model`, `loader`, `query`, `analysis`, `settings`, `export`, `tui`, `cli`.
+
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
+mod loader;
+mod model;
+mod parse;
+mod query;
+mod source;
+mod text;
+mod time;
+
+/// Runs the program on the process's arguments.
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::SUCCESS
+}

@@ -1,0 +1,94 @@
+//! The query language: parsing it, evaluating it into a selection, and helping the user to write it.
+
+mod complete;
+mod eval;
+mod matcher;
+mod moment;
+mod selector;
+mod set;
+mod syntax;
+mod term;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+use std::ops::Range;
+
+pub use complete::complete;
+pub use moment::Moment;
+pub use selector::Selector;
+pub use set::QuerySet;
+pub use syntax::{QueryError, field_term, quoted};
+pub use term::Key;
+pub use vocabulary::Vocabulary;
+
+use crate::time::{Nanos, Zone};
+use term::{Expr, Term};
+
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    text: String,
+    /// All must hold. The cheapest come first.
+    conditions: Vec<Expr>,
+}
+
+impl Query {
+    /// Times without a zone are read in `zone`.
+    pub fn parse(text: &str, zone: &Zone) -> Result<Self, QueryError> {
+        let conditions = match syntax::parse(text, zone)? {
+            Expr::All(conditions) => conditions,
+            single => vec![single],
+        };
+        Ok(Self { text: text.trim().to_owned(), conditions })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.conditions.is_empty()
+    }
+
+    /// The text of a query that also requires `term`.
+    pub fn text_with(&self, term: &str) -> String {
+        match self.conditions.as_slice() {
+            [] => term.to_owned(),
+            [Expr::Any(_)] => format!("({}) {term}", self.text),
+            _ => format!("{} {term}", self.text),
+        }
+    }
+
+    /// The last instant that a match can have, given the last record's.
+    pub fn upper_bound(&self, latest: Nanos) -> Option<Nanos> {
+        let bound = |condition: &Expr| match condition {
+            Expr::Term(Term::Time(order, moment)) => moment.upper_bound(*order, latest),
+            _ => None,
+        };
+        self.conditions.iter().filter_map(bound).min()
+    }
+
+    /// Whether it needs to be told which records are harmless noise.
+    pub fn asks_for_noise(&self) -> bool {
+        self.conditions.iter().any(|condition| condition.has(&|term| matches!(term, Term::Noise)))
+    }
+
+    /// A search that the text of every match passes, if there is one.
+    pub fn sieve(&self) -> Option<regex::bytes::Regex> {
+        matcher::search_for(&term::best_literals(&self.conditions)?)
+    }
+
+    /// The places in a row of text that show why it matched, in order and apart.
+    pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
+        let mut ranges = Vec::new();
+        self.conditions.iter().for_each(|condition| condition.each_wanted(&mut |term| term.highlight(text, &mut ranges)));
+        ranges.retain(|range| !range.is_empty() && text.is_char_boundary(range.start) && text.is_char_boundary(range.end));
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|next, kept| {
+            let overlaps = next.start <= kept.end;
+            kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+            overlaps
+        });
+        ranges
+    }
+}

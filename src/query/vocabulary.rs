@@ -1,0 +1,89 @@
+//! The names and values that a user may want to type, and hints for the ones that no record has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::Query;
+use super::eval::Evaluation;
+use super::term::{Expr, Key, Term, Test};
+use crate::model::{Bits, Cancel, Names, Part, Snapshot};
+use crate::parse::{Level, Value};
+
+const SAMPLED_PARTS: usize = 64;
+const SAMPLED_RECORDS: usize = 8000;
+const MOST_FIELDS: usize = 1000;
+const MOST_VALUES: usize = 200;
+const LONGEST_VALUE: usize = 100;
+
+#[derive(Default)]
+pub struct Vocabulary {
+    /// By the name that reaches a key, its values with the commonest first.
+    pub values: BTreeMap<String, Vec<String>>,
+}
+
+impl Vocabulary {
+    /// Controllers and clusters come from the whole index, and fields from a sample of the records.
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let mut counts: HashMap<String, HashMap<String, u32>> = HashMap::default();
+        let mut note = |name: String, value: &Value<'_>| {
+            if name.len() <= LONGEST_VALUE && (counts.len() < MOST_FIELDS || counts.contains_key(&name)) {
+                let values = counts.entry(name).or_default();
+                if value.as_logged().len() <= LONGEST_VALUE && values.len() < MOST_VALUES {
+                    *values.entry(value.text().into_owned()).or_default() += 1;
+                }
+            }
+        };
+        let parts: Vec<_> = snapshot.parts.iter().step_by(snapshot.parts.len() / SAMPLED_PARTS + 1).collect();
+        for part in &parts {
+            let step = part.len() * parts.len() / SAMPLED_RECORDS + 1;
+            part.each_entry(&Bits::all(part.len()).filtered(|index| index % step == 0), |_, entry| {
+                for (name, value) in entry.with_derived_fields().all_fields() {
+                    value.members().for_each(|(inner, value)| note(format!("{name}.{inner}"), &value));
+                    note(Key::name_of_field(name), &value);
+                }
+            });
+        }
+        let commonest = |values: HashMap<String, u32>| {
+            let mut values: Vec<_> = values.into_iter().collect();
+            values.sort_by(|one, other| other.1.cmp(&one.1).then_with(|| one.0.cmp(&other.0)));
+            values.into_iter().map(|(value, _)| value).collect()
+        };
+        let mut values: BTreeMap<String, Vec<String>> = counts.into_iter().map(|(name, values)| (name, commonest(values))).collect();
+        if let Some(errors) = values.get("err").cloned() {
+            values.entry("error".to_owned()).or_insert(errors);
+        }
+        let sorted = |names: &mut dyn Iterator<Item = &str>| names.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect();
+        let indexed = |column: fn(&Part) -> Option<&Names>| sorted(&mut snapshot.parts.iter().filter_map(|part| column(part)).flat_map(Names::all).map(|name| &**name));
+        let origins = || snapshot.sources.iter().map(|source| &source.origin);
+        values.extend(Key::OWN.map(|(name, key)| {
+            let values = match key {
+                Key::Level => Level::ALL.map(|level| level.name().to_owned()).to_vec(),
+                Key::Source => sorted(&mut origins().map(|origin| origin.name.as_str())),
+                Key::Component => sorted(&mut origins().filter_map(|origin| origin.component.as_deref())),
+                Key::Controller => indexed(|part| Some(&part.ready_facts()?.controllers)),
+                Key::Cluster => indexed(|part| Some(&part.ready_facts()?.clusters)),
+                _ => Vec::new(),
+            };
+            (name.to_owned(), values)
+        }));
+        Self { values }
+    }
+
+    /// Advice about the first field in a query that no record has.
+    pub fn hint(&self, query: &Query, snapshot: &Snapshot, cancel: &Cancel) -> Option<String> {
+        let is_anywhere = |name: &str| {
+            let has = [Expr::Term(Term::key(Key::Field(name.to_owned()), Test::Exists))];
+            let in_part = |part: &Part| cancel.check().is_none() || !Evaluation::of(part).all(&has, Bits::all(part.len())).is_empty();
+            self.values.contains_key(&Key::name_of_field(name)) || snapshot.parts.par_iter().any(|part| in_part(part))
+        };
+        let name = query.conditions.iter().flat_map(Expr::fields).find(|name| snapshot.records > 0 && !is_anywhere(name))?;
+        let likeness = |known: &String| strsim::jaro_winkler(&known.to_lowercase(), &name.to_lowercase());
+        let mut near: Vec<(f64, &str)> = self.values.keys().map(|known| (likeness(known), known.as_str())).filter(|(likeness, _)| *likeness > 0.8).collect();
+        near.sort_by(|one, other| other.0.total_cmp(&one.0));
+        let near: Vec<&str> = near.into_iter().take(3).map(|(_, known)| known).collect();
+        let nearest = if near.is_empty() { String::new() } else { format!(" (nearest: {})", near.join(", ")) };
+        Some(format!("no record has a field '{name}'{nearest}; quote the term to search for it as text"))
+    }
+}
