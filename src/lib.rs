@@ -4,6 +4,7 @@
 //! Each module imports only those above it in this list, which `docs/architecture.md` explains:
 //! `text`, `time`, `source`, `parse`, `model`, `loader`, `query`, `analysis`, `settings`, `export`, `tui`, `cli`.
 
+mod analysis;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod loader;

@@ -97,6 +97,30 @@ pub fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
+/// `once`, `twice`, `3 times`.
+pub fn times(number: usize) -> String {
+    match number {
+        1 => "once".to_owned(),
+        2 => "twice".to_owned(),
+        _ => counted(number, "time"),
+    }
+}
+
+/// `a, b and c`, with the names after the third only counted.
+pub fn listed(names: &[&str]) -> String {
+    match names {
+        [] => String::new(),
+        [only] => (*only).to_owned(),
+        [first @ .., last] if names.len() <= 4 => format!("{} and {last}", first.join(", ")),
+        _ => format!("{} and {} more", names[..3].join(", "), grouped(names.len() - 3)),
+    }
+}
+
+/// `name:line: cause`, for a mistake at a byte of a file.
+pub fn mistake_in(name: &str, text: &str, offset: usize, cause: &str) -> String {
+    format!("{name}:{}: {}", head(text, offset).matches('\n').count() + 1, cause.trim_end())
+}
+
 pub fn size(bytes: u64) -> String {
     let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
     match units.iter().find(|(unit, _)| bytes >= *unit) {

@@ -203,7 +203,7 @@ fn of_block(block: &str) -> Option<Trace> {
     for item in items(block).skip(1) {
         if let Some((cumulative, length, name)) = old_step(item) {
             has_end |= name == "END";
-            steps.extend((name != "END").then(|| step(name, "", 1, cumulative - length, length)));
+            steps.extend((name != "END").then(|| step(name, "", 1, (cumulative - length).max(0), length)));
             continue;
         }
         let open = item.trim_end_matches(']');

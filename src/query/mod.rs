@@ -22,7 +22,9 @@ pub use syntax::{QueryError, field_term, quoted};
 pub use term::Key;
 pub use vocabulary::Vocabulary;
 
+use crate::model::{Bits, Part, Text};
 use crate::time::{Nanos, Zone};
+use eval::Evaluation;
 use term::{Expr, Term};
 
 #[derive(Clone, Debug, Default)]
@@ -76,6 +78,11 @@ impl Query {
     /// A search that the text of every match passes, if there is one.
     pub fn sieve(&self) -> Option<regex::bytes::Regex> {
         matcher::search_for(&term::best_literals(&self.conditions)?)
+    }
+
+    /// Those of some records that match, with their text in hand.
+    pub fn narrow(&self, part: &Part, text: &Text<'_>, records: Bits) -> Bits {
+        Evaluation { text: Some(text), ..Evaluation::of(part) }.all(&self.conditions, records)
     }
 
     /// The places in a row of text that show why it matched, in order and apart.

@@ -9,18 +9,20 @@ use regex::bytes::Regex;
 use super::Moment;
 use super::matcher::{Fuzzy, Literal, Matcher, search_for, strongest};
 use crate::model::Part;
-use crate::parse::facts::Kinds;
+use crate::parse::facts::{Kinds, milestone};
 use crate::parse::shape::Shape;
 use crate::parse::{Entry, Level};
 use crate::time::{Nanos, duration, rfc3339};
 
-pub const KINDS: [(&str, Kinds); 6] = [
+pub const KINDS: [(&str, Kinds); 8] = [
     ("trace", Kinds::TRACE),
     ("slow", Kinds::SLOW),
     ("event", Kinds::EVENT),
     ("problem", Kinds::PROBLEM),
     ("request", Kinds::REQUEST),
     ("milestone", Kinds::MILESTONE),
+("transition", Kinds::CLUSTER_STATE),
+("reconcile-error", Kinds::RECONCILE_ERROR),
 ];
 
 /// Fields whose names need not be in a record's text.
@@ -42,11 +44,12 @@ pub enum Key {
     DurationMillis,
     Raw,
     Pattern,
+    Milestone,
     Field(String),
 }
 
 impl Key {
-    pub const OWN: [(&str, Self); 14] = [
+    pub const OWN: [(&str, Self); 15] = [
         ("level", Self::Level),
         ("component", Self::Component),
         ("controller", Self::Controller),
@@ -61,6 +64,7 @@ impl Key {
         ("duration_ms", Self::DurationMillis),
         ("raw", Self::Raw),
         ("pattern", Self::Pattern),
+("milestone", Self::Milestone),
     ];
 
     pub fn named(name: &str) -> Self {
@@ -78,7 +82,7 @@ impl Key {
         match self {
             Self::Time | Self::Level | Self::Source | Self::Line | Self::Index | Self::Component => true,
             Self::Controller | Self::Cluster | Self::Duration | Self::DurationMillis => part.ready_facts().is_some(),
-            Self::Message | Self::Raw | Self::Pattern | Self::Field(_) => false,
+            Self::Message | Self::Raw | Self::Pattern | Self::Milestone | Self::Field(_) => false,
         }
     }
 
@@ -105,7 +109,8 @@ impl Key {
                 shape.read(entry, &Self::Cluster.value(part, index, Some(entry)).unwrap_or_default());
                 Shape::id(shape.text(), entry.level).into()
             }),
-            Self::Field(path) => entry?.lookup(path).map(|value| value.text()),
+            Self::Milestone => milestone::of(entry?).map(|milestone| milestone.name().into()),
+Self::Field(path) => entry?.lookup(path).map(|value| value.text()),
         }
     }
 

@@ -1,0 +1,167 @@
+//! Joining runs into episodes, judging them, and finding which led to which.
+
+use std::collections::BTreeMap;
+
+use super::harvest::{Harvest, Run, Tally};
+use super::signature::{Severity, Signature, Span, Verdict};
+use crate::analysis::{Scope, milestones};
+use crate::parse::facts::milestone::Milestone;
+use crate::time::{MINUTE, Nanos, SECOND};
+
+/// An episode is part of start-up if it begins this soon after a start.
+const START_UP: Nanos = 2 * MINUTE;
+/// An effect can be logged a little before its cause, and for a while after it.
+const CAUSE_MARGINS: (Nanos, Nanos) = (SECOND, 10 * SECOND);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// It was still happening when its log ended.
+    Ongoing,
+    /// Something would have been logged on recovery, and was not.
+    Unrecovered,
+    /// Its log goes on without it.
+    Stopped,
+    Recovered(Nanos),
+}
+
+pub struct Episode<'a> {
+    pub number: usize,
+    pub signature: &'a Signature,
+    pub verdict: usize,
+    pub subject: &'a str,
+    pub all: Tally,
+    /// Of the records that the verdict is about.
+    pub judged: Tally,
+    pub outcome: Outcome,
+    pub runs: Vec<&'a Run>,
+    /// The episode that led to it, and whether its own records say so.
+    pub cause: Option<(usize, bool)>,
+}
+
+impl Episode<'_> {
+    pub fn severity(&self) -> Severity {
+        self.signature.verdicts[self.verdict].severity
+    }
+}
+
+fn share(runs: &[&Run], number: usize) -> Option<Tally> {
+    runs.iter().filter_map(|run| *run.shares.get(number)?).reduce(Tally::with)
+}
+
+/// In order of their starts.
+pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest>) -> Option<Vec<Episode<'a>>> {
+    let mut threads = BTreeMap::<(usize, &str), (Vec<&Run>, Vec<Nanos>)>::new();
+    for harvest in harvests {
+        harvest.runs.iter().for_each(|run| threads.entry((run.signature, &run.subject)).or_default().0.push(run));
+        harvest.recoveries.iter().for_each(|(number, subject, time)| threads.entry((*number, subject)).or_default().1.push(*time));
+    }
+    let (starts, mut episodes) = (starts(scope)?, Vec::new());
+    for ((number, subject), (mut runs, mut recoveries)) in threads {
+        scope.cancel.check()?;
+        let signature = &scope.analyst.signatures.all[number];
+        runs.sort_by_key(|run| run.all.start);
+        recoveries.sort_unstable();
+        let recovery_after = |tally: &Tally| recoveries.get(recoveries.partition_point(|&time| time < tally.last.0)).copied();
+        let mut rest = &runs[..];
+        while let Some(first) = rest.first() {
+            let (mut all, mut length) = (first.all, 1);
+            while let Some(next) = rest.get(length)
+                && next.all.start - all.last.0 <= signature.gap.0
+                && recovery_after(&all).is_none_or(|time| time > next.all.start)
+            {
+                (all, length) = (all.with(next.all), length + 1);
+            }
+            let (own, log_end) = (&rest[..length], scope.end_of_source(all.last.1));
+            rest = &rest[length..];
+            let outcome = match recovery_after(&all) {
+                Some(time) if rest.first().is_none_or(|next| time <= next.all.start) => Outcome::Recovered(time),
+                _ if !signature.recovered_by.is_empty() => Outcome::Unrecovered,
+                _ => outcome_by_silence(&all, log_end, signature.gap.0),
+            };
+            let own_starts = starts.get(&all.first.1.source).map_or(&[][..], Vec::as_slice);
+            let last_start = own_starts[..own_starts.partition_point(|&time| time <= all.first.0)].last();
+            let circumstances = Circumstances { all, outcome, log_end, is_at_start: last_start.is_some_and(|time| all.first.0 - time <= START_UP) };
+            let judge = |(at, verdict): (usize, &Verdict)| {
+                let judged = if verdict.records.is_some() { share(own, at)? } else { all };
+                circumstances.meet(verdict, &judged).then_some((at, judged))
+            };
+            if let Some((verdict, judged)) = signature.verdicts.iter().enumerate().find_map(judge) {
+                episodes.push(Episode { number, signature, verdict, subject, all, judged, outcome, runs: own.to_vec(), cause: None });
+            }
+        }
+    }
+    episodes.sort_by_key(|episode| (episode.all.start, episode.number));
+    find_causes(&mut episodes);
+    Some(episodes)
+}
+
+/// It has stopped if the silence after it is longer than its own rhythm explains.
+pub fn outcome_by_silence(all: &Tally, log_end: Nanos, gap: Nanos) -> Outcome {
+    let rhythm = (all.last.0 - all.first.0) / all.count as Nanos;
+    if log_end - all.last.0 > gap.min(5 * SECOND + 6 * rhythm) { Outcome::Stopped } else { Outcome::Ongoing }
+}
+
+fn starts(scope: &Scope) -> Option<BTreeMap<u32, Vec<Nanos>>> {
+    let mut starts = BTreeMap::<_, Vec<_>>::new();
+    for (part, logged) in scope.known(&scope.analyst.milestones, milestones::milestones_in)? {
+        let own = logged.iter().filter(|(_, milestone)| matches!(milestone, Milestone::Started | Milestone::Serving));
+        starts.entry(part.origin.id).or_default().extend(own.map(|&(index, _)| part.time(index)));
+    }
+    // A log's first record is mostly its program's too.
+    for source in &scope.snapshot.sources {
+        starts.entry(source.origin.id).or_default().extend(source.span.map(|(first, _)| first));
+    }
+    starts.values_mut().for_each(|times| times.sort_unstable());
+    Some(starts)
+}
+
+struct Circumstances {
+    all: Tally,
+    outcome: Outcome,
+    log_end: Nanos,
+    is_at_start: bool,
+}
+
+impl Circumstances {
+    fn meet(&self, verdict: &Verdict, judged: &Tally) -> bool {
+        let reaches = |least: Option<Span>, value: Nanos| least.is_none_or(|least| value >= least.0);
+        let (has_recovered, closed) = match self.outcome {
+            Outcome::Recovered(time) => (true, time),
+            Outcome::Stopped => (true, self.all.last.0),
+            Outcome::Ongoing | Outcome::Unrecovered => (false, self.log_end),
+        };
+        (!verdict.only || judged.count == self.all.count)
+            && (verdict.min_count.unwrap_or(1)..=verdict.max_count.unwrap_or(usize::MAX)).contains(&judged.count)
+            && reaches(verdict.min_span, judged.span())
+            && verdict.max_span.is_none_or(|most| judged.span() <= most.0)
+            && reaches(verdict.min_duration, judged.longest.map_or(0, |(took, _)| took))
+            && reaches(verdict.min_open, closed - judged.start)
+            && verdict.recovered.is_none_or(|wanted| wanted == has_recovered)
+            && verdict.at_start.is_none_or(|wanted| wanted == self.is_at_start)
+    }
+}
+
+/// A cause is a serious episode of a listed signature that was under way when the effect began.
+fn find_causes(episodes: &mut [Episode<'_>]) {
+    const CONSIDERED: usize = 200;
+    let mut by_name = BTreeMap::<&str, Vec<usize>>::new();
+    let serious: Vec<usize> = (0..episodes.len()).filter(|&at| episodes[at].severity() != Severity::Harmless).collect();
+    serious.iter().for_each(|&at| by_name.entry(&episodes[at].signature.name).or_default().push(at));
+    for at in serious {
+        let effect = &episodes[at];
+        let found = effect.signature.caused_by.iter().enumerate().find_map(|(number, cause)| {
+            let sign = if cause.condition.is_some() { share(&effect.runs, effect.signature.verdicts.len() + number)? } else { effect.all };
+            let candidates = by_name.get(cause.signature.as_str())?;
+            let begun = candidates.partition_point(|&other| episodes[other].all.start <= sign.first.0 + CAUSE_MARGINS.0);
+            let fits = |&&other: &&usize| {
+                let leads_back = std::iter::successors(Some(other), |&one| episodes[one].cause.map(|(next, _)| next)).any(|one| one == at);
+                let other = &episodes[other];
+                other.all.last.0 + CAUSE_MARGINS.1 >= sign.start && (!cause.same_subject || other.subject == effect.subject) && !leads_back
+            };
+            let is_named = |&&other: &&usize| episodes[other].runs.iter().any(|run| run.records.contains(&sign.first.1));
+            let fitting = || candidates[..begun].iter().rev().take(CONSIDERED).filter(fits);
+            fitting().find(is_named).map(|&other| (other, true)).or_else(|| fitting().next().map(|&other| (other, false)))
+        });
+        episodes[at].cause = found;
+    }
+}

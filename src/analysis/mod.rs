@@ -1,0 +1,61 @@
+//! Answers drawn from a snapshot and a selection, as plain data. A view and its command call the same one.
+//!
+//! Each gives nothing if it was cancelled.
+
+pub mod axis;
+pub mod clusters;
+pub mod controllers;
+pub mod diff;
+pub mod etcd;
+pub mod findings;
+pub mod links;
+pub mod milestones;
+pub mod patterns;
+mod scope;
+pub mod sources;
+pub mod values;
+
+use std::sync::Arc;
+
+pub use scope::{Analyst, Scope};
+
+use crate::parse::Entry;
+use crate::parse::facts::{cluster, event};
+use crate::text::{head, squeeze};
+
+/// Texts that repeat, each stored once.
+#[derive(Default)]
+struct Shared(foldhash::HashSet<Arc<str>>);
+
+impl Shared {
+    fn get(&mut self, text: &str) -> Arc<str> {
+        self.0.get(text).cloned().unwrap_or_else(|| {
+            let kept = Arc::<str>::from(text);
+            self.0.insert(kept.clone());
+            kept
+        })
+    }
+}
+
+/// What a record says went wrong: its error, or else its message.
+fn complaint_of(entry: &Entry<'_>) -> String {
+    let in_status = || entry.lookup("responseStatus.message").map(|message| message.text());
+    let in_condition = || cluster::condition(&entry.message).map(|read| read.failure.unwrap_or(read.note).into());
+    let in_event = || event::of(entry).map(|event| crate::parse::unescape(event.note));
+    let text = entry.error().or_else(in_status).or_else(in_condition).or_else(in_event);
+    squeeze(head(text.as_deref().unwrap_or(&entry.message), 4000))
+}
+
+/// The end of a chain of wrapped Go errors, which is where the cause is.
+pub fn gist(error: &str, length: usize) -> String {
+    // A list of errors is told by its first.
+    let list = error.split_once('[').filter(|(before, _)| before.is_empty() || before.ends_with("error: "));
+    let first = list.map_or(error, |(_, list)| list.split(", ").next().unwrap_or(list).trim_end_matches(']'));
+    let first = first.split(", falling back to").next().unwrap_or(first).trim_end_matches('.');
+    let mut tails = [0].into_iter().chain(first.match_indices(": ").map(|(at, _)| at + 2)).map(|at| &first[at..]);
+    let tail = tails.find(|tail| tail.len() <= length && tail.len() >= first.len().min(12));
+    crate::text::clip(tail.unwrap_or(first), length).into_owned()
+}
+
+#[cfg(test)]
+mod tests;
