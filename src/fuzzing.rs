@@ -64,7 +64,8 @@ pub fn wrappers(text: &[u8]) {
 
 /// A query is either explained as a mistake, or can be evaluated, highlighted and completed.
 pub fn queries(text: &[u8]) {
-    const LOG: &str = "E0314 09:26:53.589793       1 sync.go:88] \"Sync failed\" err=\"é \\\"x\\\"\" took=\"2s\" n=7\nplain";
+    const LOG: &str =
+        "E0314 09:26:53.589793       1 sync.go:88] \"Sync failed\" err=\"é \\\"x\\\"\" took=\"2s\" n=7\nplain";
     static KNOWN: LazyLock<(Arc<Snapshot>, Vocabulary)> = LazyLock::new(|| {
         let snapshot = testing::load(&[("log", LOG)]);
         (snapshot.clone(), Vocabulary::of(&snapshot))
@@ -87,8 +88,12 @@ mod tests {
 
     #[test]
     fn every_seed_and_past_crash_passes() {
-        let targets: [(&str, fn(&[u8])); 4] =
-            [("records", super::records), ("traces", super::traces), ("wrappers", super::wrappers), ("queries", super::queries)];
+        let targets: [(&str, fn(&[u8])); 4] = [
+            ("records", super::records),
+            ("traces", super::traces),
+            ("wrappers", super::wrappers),
+            ("queries", super::queries),
+        ];
         for (name, check) in targets {
             let seeds: Vec<_> = Path::new("tests/seeds").join(name).read_dir().unwrap().collect();
             assert!(!seeds.is_empty());

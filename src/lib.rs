@@ -5,17 +5,21 @@
 //! `text`, `time`, `source`, `parse`, `model`, `loader`, `query`, `analysis`, `settings`, `export`, `tui`, `cli`.
 
 mod analysis;
+mod cli;
+mod export;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod loader;
 mod model;
 mod parse;
 mod query;
+mod settings;
 mod source;
 mod text;
 mod time;
+mod tui;
 
 /// Runs the program on the process's arguments.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+    cli::main().into()
 }

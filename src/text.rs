@@ -1,6 +1,7 @@
 //! Making text fit to show: harmless, measured and counted.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -79,6 +80,22 @@ pub fn pad(text: &str, cells: usize) -> String {
     format!("{text}{}", " ".repeat(cells.saturating_sub(text.width())))
 }
 
+/// The lines of a text that is broken to fit `cells`, after a space where there is one in the latter half.
+pub fn wrapped(text: &str, cells: usize) -> Vec<Range<usize>> {
+    let (mut lines, mut start) = (Vec::new(), 0);
+    loop {
+        let fits = fitting(&text[start..], cells);
+        if start + fits.len() == text.len() {
+            lines.push(start..text.len());
+            return lines;
+        }
+        let length = fits.rfind(' ').filter(|&space| space >= fits.len() / 2).map_or(fits.len(), |space| space + 1);
+        let end = text.ceil_char_boundary(start + length.max(1));
+        lines.push(start..end);
+        start = end + usize::from(length == fits.len() && text[end..].starts_with(' '));
+    }
+}
+
 /// Runs of white space as one space.
 pub fn squeeze(text: &str) -> String {
     text.split_ascii_whitespace().collect::<Vec<_>>().join(" ")
@@ -118,7 +135,7 @@ pub fn listed(names: &[&str]) -> String {
 
 /// `name:line: cause`, for a mistake at a byte of a file.
 pub fn mistake_in(name: &str, text: &str, offset: usize, cause: &str) -> String {
-    format!("{name}:{}: {}", head(text, offset).matches('\n').count() + 1, cause.trim_end())
+    format!("{name}:{}: {}", head(text, offset).matches('\n').count() + 1, cause.trim_end_matches('\n'))
 }
 
 pub fn size(bytes: u64) -> String {

@@ -52,14 +52,16 @@ impl Axis {
 
     #[inline]
     pub fn column_of(&self, time: Nanos) -> Option<usize> {
-        let stretch = self.stretches.iter().find(|stretch| time <= stretch.to).filter(|stretch| stretch.from <= time)?;
+        let stretch =
+            self.stretches.iter().find(|stretch| time <= stretch.to).filter(|stretch| stretch.from <= time)?;
         let share = (time - stretch.from) as f64 / (stretch.to - stretch.from + 1) as f64;
         Some(stretch.column + ((share * stretch.width as f64) as usize).min(stretch.width - 1))
     }
 
     /// The first and the last instant of a column, unless it is part of a fold.
     pub fn span_of(&self, column: usize) -> Option<(Nanos, Nanos)> {
-        let stretch = self.stretches.iter().find(|stretch| (stretch.column..stretch.column + stretch.width).contains(&column))?;
+        let stretch =
+            self.stretches.iter().find(|stretch| (stretch.column..stretch.column + stretch.width).contains(&column))?;
         let start = |step: usize| {
             let length = (stretch.to - stretch.from + 1) as u128;
             stretch.from + (length * step as u128).div_ceil(stretch.width as u128) as Nanos
@@ -70,6 +72,18 @@ impl Axis {
     pub fn span(&self) -> Option<(Nanos, Nanos)> {
         Some((self.stretches.first()?.from, self.stretches.last()?.to))
     }
+}
+
+/// Spans that come mostly in order, with neighbours that no fold could part made into one.
+pub(super) fn joined(spans: impl Iterator<Item = (Nanos, Nanos)>) -> Vec<(Nanos, Nanos)> {
+    let mut joined: Vec<(Nanos, Nanos)> = Vec::new();
+    for (from, to) in spans {
+        match joined.last_mut() {
+            Some(last) if (last.0..last.1 + SHORTEST_FOLD).contains(&from) => last.1 = last.1.max(to),
+            _ => joined.push((from, to)),
+        }
+    }
+    joined
 }
 
 /// The runs that are left when at most `most` long silences are cut out.

@@ -15,6 +15,8 @@ pub use crate::parse::facts::cluster::{Availability, State};
 use crate::parse::facts::{Kinds, event};
 use crate::time::{Nanos, SECOND};
 
+pub const WHY_EMPTY: &str =
+    "No record names a managed cluster. The log of Open Cluster Management's import controller does.";
 /// An event follows its condition through a queue, so it can be this late.
 const ECHO_DELAY: Nanos = 30 * SECOND;
 
@@ -42,13 +44,15 @@ pub struct Cluster {
     pub imports: usize,
     pub errors: u32,
     pub last_error: Option<String>,
+    pub last_error_record: Option<RecordId>,
     pub transitions: Vec<Transition>,
     pub availability: Vec<Transition<Availability>>,
 }
 
 impl Cluster {
     pub fn is_unavailable(&self) -> bool {
-        self.state != State::Detached && self.availability.last().is_some_and(|last| last.state != Availability::Available)
+        self.state != State::Detached
+            && self.availability.last().is_some_and(|last| last.state != Availability::Available)
     }
 
     /// What most needs saying about it, in a few words.
@@ -84,9 +88,19 @@ pub fn of(scope: &Scope) -> Option<Board> {
     let mut drafts = HashMap::<&str, Draft>::default();
     let (known, mut spans) = (scope.known(&scope.analyst.clusters, changes_in)?, Vec::new());
     for (part, logged) in known.iter().filter(|(part, _)| !part.facts().clusters.all().is_empty()) {
-        spans.extend(part.bursts().iter().filter(|(from, _)| *from <= scope.until).map(|&(from, to)| (from, to.min(scope.until))));
+        spans.extend(
+            part.bursts()
+                .iter()
+                .filter(|(from, _)| *from <= scope.until)
+                .map(|&(from, to)| (from, to.min(scope.until))),
+        );
         for Logged { index, change, message } in logged.iter() {
-            let change = Transition { time: part.time(*index), state: *change, message: message.clone(), record: part.record_id(*index) };
+            let change = Transition {
+                time: part.time(*index),
+                state: *change,
+                message: message.clone(),
+                record: part.record_id(*index),
+            };
             drafts.entry(part.facts().clusters.of(*index).unwrap_or_default()).or_default().changes.push(change);
         }
     }
@@ -110,7 +124,7 @@ pub fn of(scope: &Scope) -> Option<Board> {
     });
     let mut totals = BTreeMap::new();
     clusters.iter().for_each(|cluster| *totals.entry(cluster.state).or_default() += 1);
-    Some(Board { clusters, totals, spans })
+    Some(Board { clusters, totals, spans: super::axis::joined(spans.into_iter()) })
 }
 
 fn changes_in(part: &Part, known: Bits) -> Vec<Logged> {
@@ -128,7 +142,8 @@ fn changes_in(part: &Part, known: Bits) -> Vec<Logged> {
 fn finished(scope: &Scope, name: &str, mut draft: Draft) -> Cluster {
     draft.changes.sort_by_key(|change| (change.time, change.record));
     let (transitions, availability) = transitions(&draft.changes);
-    let first = |state, from: usize| transitions.iter().skip(from).position(|step| step.state == state).map(|at| from + at);
+    let first =
+        |state, from: usize| transitions.iter().skip(from).position(|step| step.state == state).map(|at| from + at);
     // A log that starts after the first import shows only refreshes, which say nothing of how long that took.
     let began = first(State::Importing, 0).filter(|&at| first(State::Imported, 0).is_none_or(|done| done > at));
     let import_time = began.and_then(|at| Some(transitions[first(State::Imported, at)?].time - transitions[at].time));
@@ -146,7 +161,11 @@ fn finished(scope: &Scope, name: &str, mut draft: Draft) -> Cluster {
         import_time,
         imports: transitions.iter().filter(|step| step.state == State::Imported).count(),
         errors: draft.errors,
-        last_error: draft.last_error.and_then(|(_, id)| scope.snapshot.record(id)).map(|record| complaint_of(&record.entry())),
+        last_error: draft
+            .last_error
+            .and_then(|(_, id)| scope.snapshot.record(id))
+            .map(|record| complaint_of(&record.entry())),
+        last_error_record: draft.last_error.map(|(_, id)| id),
         transitions,
         availability,
     }
@@ -164,7 +183,8 @@ fn transitions(changes: &[Transition<Change>]) -> (Vec<Transition>, Vec<Transiti
             Change::Condition(state) => step(&mut states, state, change),
             Change::Echo(state) => {
                 let is_near = |other: &&Transition<Change>| (other.time - change.time).abs() <= ECHO_DELAY;
-                let mut near = changes[..at].iter().rev().take_while(is_near).chain(changes[at..].iter().take_while(is_near));
+                let mut near =
+                    changes[..at].iter().rev().take_while(is_near).chain(changes[at..].iter().take_while(is_near));
                 if !near.any(|other| other.state == Change::Condition(state)) {
                     step(&mut states, state, change);
                 }

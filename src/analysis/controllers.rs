@@ -12,6 +12,7 @@ use crate::parse::facts::Kinds;
 use crate::parse::shape::Shape;
 use crate::parse::summary::object_of;
 
+pub const WHY_EMPTY: &str = "No record names a controller. The logs of kube-controller-manager and of operators do.";
 const MOST_GROUPS: usize = 5000;
 
 #[derive(Clone, Debug, Default)]
@@ -48,7 +49,9 @@ pub fn of(scope: &Scope) -> Option<Vec<Controller>> {
         }
     }
     rows.retain(|row| row.counts.records > 0);
-    rows.sort_by_cached_key(|row| (Reverse((row.counts.errors, row.counts.warnings, row.counts.records)), row.name.clone()));
+    rows.sort_by_cached_key(|row| {
+        (Reverse((row.counts.errors, row.counts.warnings, row.counts.records)), row.name.clone())
+    });
     Some(rows)
 }
 

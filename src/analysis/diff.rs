@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use super::{Scope, clusters, etcd, milestones, patterns};
 use crate::parse::Level;
-use crate::parse::facts::milestone::Milestone;
 use crate::time::{MILLI, Nanos, SECOND};
 
 /// A pattern is more or less frequent if its rate changes this many times over.
@@ -69,7 +68,11 @@ pub fn of(good: &Scope, bad: &Scope) -> Option<Vec<Difference>> {
 }
 
 /// What `measure` gives on each side, by key.
-fn paired<K: Ord, V>(good: &Scope, bad: &Scope, measure: impl Fn(&Scope) -> Option<Vec<(K, V)>>) -> Option<BTreeMap<K, [Option<V>; 2]>> {
+fn paired<K: Ord, V>(
+    good: &Scope,
+    bad: &Scope,
+    measure: impl Fn(&Scope) -> Option<Vec<(K, V)>>,
+) -> Option<BTreeMap<K, [Option<V>; 2]>> {
     let mut pairs = BTreeMap::<K, [Option<V>; 2]>::new();
     for (side, scope) in [good, bad].into_iter().enumerate() {
         for (key, value) in measure(scope)? {
@@ -80,7 +83,9 @@ fn paired<K: Ord, V>(good: &Scope, bad: &Scope, measure: impl Fn(&Scope) -> Opti
 }
 
 fn in_patterns(good: &Scope, bad: &Scope) -> Option<Vec<Difference>> {
-    let counts = |scope: &Scope| Some(patterns::of(scope)?.into_iter().map(|one| ((one.text, one.level, one.id), one.count)).collect());
+    let counts = |scope: &Scope| {
+        Some(patterns::of(scope, false)?.into_iter().map(|one| ((one.text, one.level, one.id), one.count)).collect())
+    };
     let length = |scope: &Scope| scope.snapshot.span().map_or(0, |(first, last)| last - first).max(SECOND) as f64;
     let stretch = length(bad) / length(good);
     let compare = |((text, level, _), counts): ((std::sync::Arc<str>, _, _), [Option<usize>; 2])| {
@@ -94,7 +99,13 @@ fn in_patterns(good: &Scope, bad: &Scope) -> Option<Vec<Difference>> {
             _ if is_enough && growth <= 1.0 / 1.5 && growth / stretch <= 1.0 / MUCH => Change::Fewer,
             _ => return None,
         };
-        Some(Difference { change, what: text.to_string(), level, good: Amount::Records(before), bad: Amount::Records(after) })
+        Some(Difference {
+            change,
+            what: text.to_string(),
+            level,
+            good: Amount::Records(before),
+            bad: Amount::Records(after),
+        })
     };
     Some(paired(good, bad, counts)?.into_iter().filter_map(compare).collect())
 }
@@ -102,14 +113,20 @@ fn in_patterns(good: &Scope, bad: &Scope) -> Option<Vec<Difference>> {
 fn in_milestones(good: &Scope, bad: &Scope) -> Option<Vec<Difference>> {
     let times = |scope: &Scope| {
         let reached = milestones::of(scope)?.reached.into_iter();
-        let is_mishap = |step: &milestones::Reached| step.milestone >= Milestone::LostLease || step.name != step.milestone.name();
-        Some(reached.map(|step| ((format!("{}: {}", step.component, step.name), is_mishap(&step)), step.elapsed)).collect())
+
+        Some(
+            reached
+                .map(|step| ((format!("{}: {}", step.component, step.name), step.is_mishap()), step.elapsed))
+                .collect(),
+        )
     };
     let compare = |((what, is_mishap), times): ((String, bool), [Option<Nanos>; 2])| {
         let change = match times {
             [None, _] => Change::New,
             [_, None] if !is_mishap => Change::Gone,
-            [Some(before), Some(after)] if !is_mishap => shifted(before, after, 2 * SECOND, [Change::Later, Change::Earlier])?,
+            [Some(before), Some(after)] if !is_mishap => {
+                shifted(before, after, 2 * SECOND, [Change::Later, Change::Earlier])?
+            }
             _ => return None,
         };
         let [good, bad] = times.map(|time| time.map_or(Amount::Absent, Amount::Time));
@@ -121,11 +138,15 @@ fn in_milestones(good: &Scope, bad: &Scope) -> Option<Vec<Difference>> {
 fn in_timings(good: &Scope, bad: &Scope) -> Option<Vec<Difference>> {
     let timings = |scope: &Scope| {
         let spread = etcd::of(scope)?.all;
-        let mut imports: Vec<Nanos> = clusters::of(scope)?.clusters.iter().filter_map(|cluster| cluster.import_time).collect();
+        let mut imports: Vec<Nanos> =
+            clusters::of(scope)?.clusters.iter().filter_map(|cluster| cluster.import_time).collect();
         imports.sort_unstable();
         let of_etcd = [("p50", spread.p50), ("p99", spread.p99)].into_iter().filter(|_| spread.count > 0);
-        let of_etcd = of_etcd.map(|(name, time)| ((format!("etcd: {name} of logged slow requests"), 100 * MILLI), time));
-        let of_imports = imports.get(imports.len() / 2).map(|&median| (("managed clusters: median time to import".to_owned(), 10 * SECOND), median));
+        let of_etcd =
+            of_etcd.map(|(name, time)| ((format!("etcd: {name} of logged slow requests"), 100 * MILLI), time));
+        let of_imports = imports
+            .get(imports.len() / 2)
+            .map(|&median| (("managed clusters: median time to import".to_owned(), 10 * SECOND), median));
         Some(of_etcd.chain(of_imports).collect())
     };
     let compare = |((what, least), [good, bad]): ((String, Nanos), [Option<Nanos>; 2])| {

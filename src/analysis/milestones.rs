@@ -8,6 +8,8 @@ use crate::parse::facts::Kinds;
 use crate::parse::facts::milestone::{self, Milestone};
 use crate::time::{Nanos, SECOND};
 
+pub const WHY_EMPTY: &str =
+    "No component is seen to start, serve, take a lease or exit. The logs may begin after that.";
 /// Several lines can announce one start.
 const ONE_START: Nanos = 2 * SECOND;
 
@@ -22,6 +24,13 @@ pub struct Reached {
     /// Since the first record of all.
     pub elapsed: Nanos,
     pub record: RecordId,
+}
+
+impl Reached {
+    /// A lost lease, an exit or a restart.
+    pub fn is_mishap(&self) -> bool {
+        self.milestone >= Milestone::LostLease || self.name != self.milestone.name()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,10 +73,15 @@ pub fn of(scope: &Scope) -> Option<Milestones> {
     for (part, logged) in scope.known(&scope.analyst.milestones, milestones_in)? {
         for &(index, milestone) in logged.iter() {
             let component = part.component(index).unwrap_or(scope.snapshot.label(part.origin.id));
-            lives.entry((part.origin.id, component)).or_default().push((part.time(index), part.record_id(index), milestone));
+            lives.entry((part.origin.id, component)).or_default().push((
+                part.time(index),
+                part.record_id(index),
+                milestone,
+            ));
         }
     }
-    let (first, mut reached, mut progress) = (scope.snapshot.span().map_or(0, |(first, _)| first), Vec::new(), Vec::new());
+    let (first, mut reached, mut progress) =
+        (scope.snapshot.span().map_or(0, |(first, _)| first), Vec::new(), Vec::new());
     for ((source, component), mut life) in lives {
         life.sort_unstable();
         let (mut run, mut since, mut restarts, shown_before) = (Vec::<Milestone>::new(), 0, 0, reached.len());
@@ -81,12 +95,22 @@ pub fn of(scope: &Scope) -> Option<Milestones> {
                 run.push(milestone);
                 since = time;
                 let name = if is_restart { "Restarted" } else { milestone.name() };
-                let step = || Reached { milestone, name, component: component.to_owned(), time, elapsed: (time - first).max(0), record };
+                let step = || Reached {
+                    milestone,
+                    name,
+                    component: component.to_owned(),
+                    time,
+                    elapsed: (time - first).max(0),
+                    record,
+                };
                 reached.extend(scope.shows(record).then(step));
             }
         }
         let standing = standing(component, &run);
-        progress.extend((reached.len() > shown_before).then(|| (life[0].0, Progress { component: component.to_owned(), source, standing, since, restarts })));
+        progress.extend(
+            (reached.len() > shown_before)
+                .then(|| (life[0].0, Progress { component: component.to_owned(), source, standing, since, restarts })),
+        );
     }
     reached.sort_by_key(|step| step.time);
     progress.sort_by_key(|(first, _)| *first);
@@ -100,7 +124,9 @@ fn is_undone_by(done: Milestone, next: Milestone) -> bool {
 
 pub(super) fn milestones_in(part: &Part, known: Bits) -> Vec<Logged> {
     let mut logged = Vec::new();
-    part.each_entry(&known.and(&part.facts().having(Kinds::MILESTONE)), |index, entry| logged.extend(milestone::of(&entry).map(|one| (index, one))));
+    part.each_entry(&known.and(&part.facts().having(Kinds::MILESTONE)), |index, entry| {
+        logged.extend(milestone::of(&entry).map(|one| (index, one)))
+    });
     logged
 }
 

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::Scope;
 use super::axis::{ACTIVITY, Axis};
 use super::values::{Value, ranked};
-use crate::model::{Bits, Memo, Part, UNDATED};
+use crate::model::{Bits, Memo, Part, RecordId, UNDATED};
 use crate::parse::Level;
 use crate::parse::shape::Shape;
 use crate::text::head;
@@ -48,11 +48,20 @@ impl Table {
         let (shapes, rest) = &mut self.levels[level.map_or(0, |level| level as usize + 1)];
         let mut add = |text: &str, id: Option<String>| {
             let (text, number) = (head(text, LONGEST_SHOWN).into(), self.patterns.len() as u16);
-            self.patterns.push(Pattern { text, id: id.map(Arc::from), level, count: 0, span: None, activity: [0; ACTIVITY], number });
+            self.patterns.push(Pattern {
+                text,
+                id: id.map(Arc::from),
+                level,
+                count: 0,
+                span: None,
+                activity: [0; ACTIVITY],
+                number,
+            });
             number
         };
         if *shapes == MOST_SHAPES {
-            return *rest.get_or_insert_with(|| add(&format!("(other shapes, beyond {MOST_SHAPES} of this level)"), None));
+            return *rest
+                .get_or_insert_with(|| add(&format!("(other shapes, beyond {MOST_SHAPES} of this level)"), None));
         }
         *shapes += 1;
         *self.numbers.entry(key).or_insert(add(shape.text(), Some(Shape::id(shape.text(), level))))
@@ -90,8 +99,8 @@ pub(super) fn cluster_of(part: &Part, index: usize) -> &str {
     part.facts().clusters.of(index).unwrap_or_default()
 }
 
-/// The commonest first.
-pub fn of(scope: &Scope) -> Option<Vec<Pattern>> {
+/// The commonest first, or the rarest. Of two that are as common, the worse comes first.
+pub fn of(scope: &Scope, rarest_first: bool) -> Option<Vec<Pattern>> {
     let columns = scope.analyst.patterns.columns(scope)?;
     let mut patterns = scope.analyst.patterns.table().patterns.clone();
     let axis = Axis::for_activity(scope.selected().map(|(part, _)| part));
@@ -99,35 +108,62 @@ pub fn of(scope: &Scope) -> Option<Vec<Pattern>> {
         scope.cancel.check()?;
         let only_bucket = axis.column_of(part.earliest).filter(|&first| Some(first) == axis.column_of(part.latest));
         for index in picked.bits.iter() {
-            let (Some(pattern), time) = (patterns.get_mut(usize::from(column[index])), part.time(index)) else { continue };
+            let (Some(pattern), time) = (patterns.get_mut(usize::from(column[index])), part.time(index)) else {
+                continue;
+            };
             pattern.count += 1;
             if time != UNDATED {
-                pattern.span = Some(pattern.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
-                only_bucket.or_else(|| axis.column_of(time)).into_iter().for_each(|bucket| pattern.activity[bucket] += 1);
+                pattern.span =
+                    Some(pattern.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+                only_bucket
+                    .or_else(|| axis.column_of(time))
+                    .into_iter()
+                    .for_each(|bucket| pattern.activity[bucket] += 1);
             }
         }
     }
     patterns.retain(|pattern| pattern.count > 0);
-    patterns.sort_by_key(|pattern| (Reverse((pattern.count, pattern.level)), pattern.text.clone()));
+    patterns.sort_by_key(|pattern| {
+        (if rarest_first { pattern.count } else { !pattern.count }, Reverse(pattern.level), pattern.text.clone())
+    });
     Some(patterns)
 }
 
-/// The commonest values behind each mask of a pattern, and how many of its records were looked at.
-pub fn values(scope: &Scope, pattern: &Pattern) -> Option<(Vec<Vec<Value>>, usize)> {
-    let (mut masks, mut shape) = (Vec::<HashMap<String, usize>>::new(), Shape::keeping_values());
-    let (step, mut passed, mut sampled) = (pattern.count.div_ceil(SAMPLED_RECORDS).max(1), 0usize, 0);
-    for ((part, picked), column) in scope.snapshot.parts.iter().zip(&scope.selection.parts).zip(scope.analyst.patterns.columns(scope)?) {
+/// The selected records of one pattern.
+pub fn records(scope: &Scope, number: u16) -> Option<Scope> {
+    let columns = scope.analyst.patterns.columns(scope)?;
+    Some(scope.narrowed(|at, _, selected| Bits::of(&columns[at], |&own| own == number).and(selected)))
+}
+
+/// What some of a pattern's records show.
+#[derive(Default)]
+pub struct Sample {
+    /// The commonest values behind each mask.
+    pub masks: Vec<Vec<Value>>,
+    pub records: usize,
+    pub example: Option<RecordId>,
+}
+
+pub fn sample(scope: &Scope, pattern: &Pattern) -> Option<Sample> {
+    let (mut masks, mut shape, mut sample) =
+        (Vec::<HashMap<String, usize>>::new(), Shape::keeping_values(), Sample::default());
+    let (step, mut passed) = (pattern.count.div_ceil(SAMPLED_RECORDS).max(1), 0usize);
+    for (part, selected) in records(scope, pattern.number)?.selected() {
         scope.cancel.check()?;
-        let sample = Bits::of(&column, |&number| number == pattern.number).and(&picked.bits).filtered(|_| {
+        let sampled = selected.filtered(|_| {
             passed += 1;
             passed.is_multiple_of(step)
         });
-        part.each_entry(&sample, |index, entry| {
+        part.each_entry(&sampled, |index, entry| {
             shape.read(&entry, cluster_of(part, index));
             masks.resize_with(masks.len().max(shape.values().len()), HashMap::default);
-            shape.values().iter().zip(&mut masks).for_each(|(value, counts)| *counts.entry(value.clone()).or_default() += 1);
-            sampled += 1;
+            shape
+                .values()
+                .iter()
+                .zip(&mut masks)
+                .for_each(|(value, counts)| *counts.entry(value.clone()).or_default() += 1);
+            (sample.records, sample.example) = (sample.records + 1, sample.example.or(Some(part.record_id(index))));
         });
     }
-    Some((masks.into_iter().map(ranked).collect(), sampled))
+    Some(Sample { masks: masks.into_iter().map(ranked).collect(), ..sample })
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::axis::joined;
 use super::findings::{self, Signatures};
 use super::{clusters, etcd, milestones, patterns};
-use crate::model::{Bits, Cancel, Memo, Part, RecordId, Selection, Snapshot};
-use crate::query::{Query, Selector};
+use crate::model::{Bits, Cancel, Memo, Part, RecordId, Selection, Snapshot, SourceId};
+use crate::query::{Query, Selector, Vocabulary};
+use crate::text::counted;
 use crate::time::Nanos;
 
 /// Keeps each part's share of each analysis, so that a growing log costs only what is new in it.
@@ -31,7 +33,13 @@ impl Analyst {
         };
         let selection = selector.select(snapshot, noise.as_ref(), cancel)?;
         let until = selector.query.upper_bound(snapshot.span().map_or(0, |(_, last)| last)).unwrap_or(Nanos::MAX);
-        Some(Scope { analyst: self.clone(), snapshot: snapshot.clone(), selection: selection.into(), until, cancel: cancel.clone() })
+        Some(Scope {
+            analyst: self.clone(),
+            snapshot: snapshot.clone(),
+            selection: selection.into(),
+            until,
+            cancel: cancel.clone(),
+        })
     }
 }
 
@@ -52,13 +60,67 @@ impl Scope {
     }
 
     /// The same with only those selected records that `keep` returns.
-    pub fn narrowed(&self, keep: impl Fn(&Part, &Bits) -> Bits) -> Self {
-        let selection = Selection::from_fn(&self.snapshot, |at, part| keep(part, &self.selection.parts[at].bits));
+    pub fn narrowed(&self, keep: impl Fn(usize, &Part, &Bits) -> Bits) -> Self {
+        let selection = Selection::from_fn(&self.snapshot, |at, part| keep(at, part, &self.selection.parts[at].bits));
         Self { selection: selection.into(), ..self.clone() }
+    }
+
+    pub fn of_controller(&self, name: &str) -> Self {
+        self.narrowed(|_, part, selected| part.facts().controllers.matching(selected, |own| own == name))
+    }
+
+    pub fn of_cluster(&self, name: &str) -> Self {
+        self.narrowed(|_, part, selected| part.facts().clusters.matching(selected, |own| own == name))
+    }
+
+    pub fn of_source(&self, source: SourceId) -> Self {
+        self.narrowed(|_, part, selected| if part.origin.id == source { selected.clone() } else { selected.emptied() })
+    }
+
+    pub fn during(&self, from: Nanos, to: Nanos) -> Self {
+        self.narrowed(|_, part, selected| match part.latest < from || part.earliest > to {
+            true => selected.emptied(),
+            false => selected.filtered(|index| (from..=to).contains(&part.time(index))),
+        })
+    }
+
+    pub fn matching(&self, selector: &Selector) -> Option<Self> {
+        let matches = selector.select(&self.snapshot, None, &self.cancel)?;
+        Some(self.narrowed(|at, _, selected| selected.clone().and(&matches.parts[at].bits)))
+    }
+
+    pub fn unfiltered(&self) -> Self {
+        Self { until: Nanos::MAX, ..self.narrowed(|_, part, _| Bits::all(part.len())) }
+    }
+
+    /// The stretches of time that hold records: any at all, or only selected ones.
+    pub fn spans(&self, of_selected: bool) -> Vec<(Nanos, Nanos)> {
+        match of_selected {
+            true => joined(
+                self.selected()
+                    .flat_map(|(part, selected)| selected.iter().map(|index| (part.time(index), part.time(index)))),
+            ),
+            false => joined(self.snapshot.parts.iter().flat_map(|part| part.bursts()).copied()),
+        }
+    }
+
+    /// Advice about a field that no record has. Such a field makes its query match everything or nothing.
+    pub fn hint_for(&self, query: &Query) -> Option<String> {
+        let is_suspect = query.names_a_field() && (self.selection.count == 0 || !self.is_filtered());
+        is_suspect.then(|| Vocabulary::of(&self.snapshot).hint(query, &self.snapshot, &self.cancel))?
     }
 
     pub fn is_filtered(&self) -> bool {
         self.selection.count < self.snapshot.records
+    }
+
+    /// Why an analysis has no rows, given the reason that holds when the query hides nothing.
+    pub fn why_empty(&self, reason: &str) -> String {
+        match (self.selection.count, self.is_filtered()) {
+            (0, true) => format!("None of the {} match the query.", counted(self.snapshot.records, "record")),
+            (count, true) => format!("The query leaves {}. {reason}", counted(count, "record")),
+            _ => reason.to_owned(),
+        }
     }
 
     pub(super) fn shows(&self, id: RecordId) -> bool {
@@ -72,10 +134,15 @@ impl Scope {
     }
 
     /// The result of `work` on the known records of each part that has any.
-    pub(super) fn known<T: Send + Sync>(&self, memo: &Memo<T>, work: impl Fn(&Part, Bits) -> T + Sync) -> Option<Vec<(&Part, Arc<T>)>> {
+    pub(super) fn known<T: Send + Sync>(
+        &self,
+        memo: &Memo<T>,
+        work: impl Fn(&Part, Bits) -> T + Sync,
+    ) -> Option<Vec<(&Part, Arc<T>)>> {
         let whole = memo.each(&self.snapshot, &self.cancel, |_, part| work(part, Bits::all(part.len())))?;
         let begun = self.snapshot.parts.iter().zip(whole).filter(|(part, _)| part.earliest <= self.until);
-        let cut = |part: &Part| work(part, Bits::all(part.len()).filtered(|index| part.time(index) <= self.until)).into();
+        let cut =
+            |part: &Part| work(part, Bits::all(part.len()).filtered(|index| part.time(index) <= self.until)).into();
         Some(begun.map(|(part, whole)| (&**part, if part.latest <= self.until { whole } else { cut(part) })).collect())
     }
 

@@ -30,7 +30,11 @@ pub fn of(scope: &Scope) -> Option<Vec<Described>> {
         let mut counts = Counts::default();
         picked.by_ref().take(source.parts.len()).for_each(|part| counts += part.counts);
         let formats: Vec<&str> = source.formats().into_iter().map(|format| format.name()).collect();
-        let format = [formats.join(", ")].into_iter().chain(source.wrappers.iter().map(|name| name.to_string())).collect::<Vec<_>>().join(" in ");
+        let format = [formats.join(", ")]
+            .into_iter()
+            .chain(source.wrappers.iter().map(|name| name.to_string()))
+            .collect::<Vec<_>>()
+            .join(" in ");
         let doubt = reference.and_then(|reference| hours_off(source, reference));
         let is_suspect = doubt.is_some();
         let notes = doubt.into_iter().chain(linker.clock_note(source.origin.id)).chain(source.notes()).collect();
@@ -56,6 +60,9 @@ fn hours_off(source: &Source, (first, last): (Nanos, Nanos)) -> Option<String> {
         // One end alone is a sign only if the two logs otherwise have no moment in common.
         (by_start, by_end) => by_end.or(by_start).filter(|_| start > last || end < first)?,
     };
-    let (name, zone, side) = (&source.origin.name, Zone::Fixed(hours * HOUR), if hours > 0 { "ahead of" } else { "behind" });
-    (hours != 0).then(|| format!("seems {}h {side} the others; if it logs local time, add --input-tz '{name}={zone}'", hours.abs()))
+    let (name, zone, side) =
+        (&source.origin.name, Zone::Fixed(hours * HOUR), if hours > 0 { "ahead of" } else { "behind" });
+    (hours != 0).then(|| {
+        format!("seems {}h {side} the others; if it logs local time, add --input-tz '{name}={zone}'", hours.abs())
+    })
 }

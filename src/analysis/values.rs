@@ -54,10 +54,14 @@ pub fn commonest(scope: &Scope, field: &str) -> Option<Commonest> {
 
 fn count(key: &Key, part: &Part, selected: &Bits) -> HashMap<String, usize> {
     let mut counts = HashMap::default();
-    let mut add = |value: Option<&str>| value.into_iter().for_each(|value| *counts.entry(head(value, LONGEST_VALUE).to_owned()).or_default() += 1);
+    let mut add = |value: Option<&str>| {
+        value.into_iter().for_each(|value| *counts.entry(head(value, LONGEST_VALUE).to_owned()).or_default() += 1)
+    };
     match key.is_indexed(part) {
         true => selected.iter().for_each(|index| add(key.value(part, index, None).as_deref())),
-        false => part.each_entry(selected, |index, entry| add(key.value(part, index, Some(&entry.with_derived_fields())).as_deref())),
+        false => part.each_entry(selected, |index, entry| {
+            add(key.value(part, index, Some(&entry.with_derived_fields())).as_deref())
+        }),
     }
     counts
 }

@@ -54,7 +54,18 @@ pub struct Assembler {
 impl Assembler {
     pub fn new(slot: Slot, size: usize) -> Self {
         let (text, marks) = Default::default();
-        Self { slot, wrapper: "", text, marks, size, next_try: size * 2, is_mid_line: false, is_changed: false, held: None, is_closed: false }
+        Self {
+            slot,
+            wrapper: "",
+            text,
+            marks,
+            size,
+            next_try: size * 2,
+            is_mid_line: false,
+            is_changed: false,
+            held: None,
+            is_closed: false,
+        }
     }
 
     pub fn pending_bytes(&self) -> usize {
@@ -103,8 +114,15 @@ impl Assembler {
         text.truncate(length);
         // A line that is cut in two belongs to both sides.
         let has_rest = !self.text.is_empty() || self.is_mid_line;
-        let kept = if has_rest { self.marks.partition_point(|mark| mark.offset as usize <= length).saturating_sub(1) } else { self.marks.len() };
-        let moved = self.marks[kept..].iter().map(|mark| Mark { offset: mark.offset.saturating_sub(length as u32), ..*mark }).collect();
+        let kept = if has_rest {
+            self.marks.partition_point(|mark| mark.offset as usize <= length).saturating_sub(1)
+        } else {
+            self.marks.len()
+        };
+        let moved = self.marks[kept..]
+            .iter()
+            .map(|mark| Mark { offset: mark.offset.saturating_sub(length as u32), ..*mark })
+            .collect();
         self.is_changed = true;
         Some(Batch { slot: self.slot.clone(), text, marks: std::mem::replace(&mut self.marks, moved) })
     }
@@ -125,7 +143,8 @@ impl Assembler {
         if (shared.options.holds_open_records && is_changed) || self.is_mid_line {
             let start = last_settled_start(&self.text);
             if let Some(last) = Records::new(&self.text, start).last() {
-                let is_unfinished = looks_unfinished(lossy(self.text[last.start..].trim_ascii_end()).as_ref(), last.head.format);
+                let is_unfinished =
+                    looks_unfinished(lossy(self.text[last.start..].trim_ascii_end()).as_ref(), last.head.format);
                 self.held = (!self.is_mid_line).then(|| (Instant::now(), PATIENCE[usize::from(is_unfinished)]));
                 limit = last.start;
             }

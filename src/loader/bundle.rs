@@ -52,9 +52,12 @@ impl Opener<'_> {
         match Content::of(peeked.start()) {
             Content::Empty | Content::Binary => Err(io::Error::other("this is a binary file, not a log")),
             Content::Text => self.read_text(item, peeked),
-            _ if depth >= DEEPEST_NESTING => Err(io::Error::other(format!("archives are nested more than {DEEPEST_NESTING} deep"))),
+            _ if depth >= DEEPEST_NESTING => {
+                Err(io::Error::other(format!("archives are nested more than {DEEPEST_NESTING} deep")))
+            }
             Content::Compressed(compression) => {
-                let mut unpacked = Metered { reader: compression.decode(peeked), meter: self.expanded, packed: Some(self.packed) };
+                let mut unpacked =
+                    Metered { reader: compression.decode(peeked), meter: self.expanded, packed: Some(self.packed) };
                 self.open(item, None, &mut unpacked, depth + 1)
             }
             Content::Tar => {
@@ -70,7 +73,11 @@ impl Opener<'_> {
                 self.packed.set(self.packed.get().max(if depth == 0 { file.metadata()?.len() } else { 0 }));
                 file.rewind()?;
                 let result = archive::each_in_zip(file, &mut |member| {
-                    let mut metered = member.content.map(|reader| Metered { reader, meter: self.expanded, packed: Some(self.packed) });
+                    let mut metered = member.content.map(|reader| Metered {
+                        reader,
+                        meter: self.expanded,
+                        packed: Some(self.packed),
+                    });
                     let content = metered.as_mut().map(|metered| metered as &mut dyn Read);
                     self.open_member(item, Member { path: member.path, modified: member.modified, content }, depth)
                 });
@@ -137,7 +144,9 @@ impl<R: Read> Read for Metered<'_, R> {
         let (bytes, ratio) = LARGEST_EXPANSION;
         if self.packed.is_some_and(|packed| self.meter.get() > bytes.max(packed.get() * ratio)) {
             let limit = size(bytes);
-            return Err(io::Error::other(format!("it expands past {limit} and {ratio} times its size, so reading stopped")));
+            return Err(io::Error::other(format!(
+                "it expands past {limit} and {ratio} times its size, so reading stopped"
+            )));
         }
         self.reader.read(buffer).inspect(|&length| self.meter.set(self.meter.get() + length as u64))
     }

@@ -72,7 +72,8 @@ pub fn read(shared: &Shared, naming: &Naming, place: &Place, start: &[u8]) -> io
             right.chunks.iter_mut().for_each(|chunk| chunk.set_lines_before(reached.lines));
             chunks.append(&mut right.chunks);
             let lines = reached.lines.saturating_add(right.line_ends);
-            reached = Reached { offset: right.end, lines, has_seen_a_head: reached.has_seen_a_head || right.has_a_head };
+            reached =
+                Reached { offset: right.end, lines, has_seen_a_head: reached.has_seen_a_head || right.has_a_head };
             overlap = overlap.max(OVERLAPS[usize::from(right.needed_more)]);
         }
         if !chunks.is_empty() {
@@ -89,7 +90,14 @@ pub fn read(shared: &Shared, naming: &Naming, place: &Place, start: &[u8]) -> io
 }
 
 /// Indexes the records that start from `from` and before `limit`. There are none if no start can be guessed.
-fn stretch(shared: &Shared, place: &Place, from: u64, is_start: bool, limit: u64, overlap: usize) -> io::Result<Option<Stretch>> {
+fn stretch(
+    shared: &Shared,
+    place: &Place,
+    from: u64,
+    is_start: bool,
+    limit: u64,
+    overlap: usize,
+) -> io::Result<Option<Stretch>> {
     thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
     let base = from - u64::from(!is_start);
     let (limit, rest) = ((limit - base) as usize, place.part(base, place.length - base));
@@ -99,7 +107,8 @@ fn stretch(shared: &Shared, place: &Place, from: u64, is_start: bool, limit: u64
         let (text, is_all) = (rest.slice(0, length, &mut buffer)?, length as u64 == rest.length);
         let Some(start) = (if is_start { Some(0) } else { guess_start(text, 1, limit) }) else { break None };
         if let Some(mut stretch) = index(shared, &rest, text, start, limit, is_all) {
-            (stretch.start, stretch.end, stretch.needed_more) = (base + stretch.start, base + stretch.end, extra > overlap);
+            (stretch.start, stretch.end, stretch.needed_more) =
+                (base + stretch.start, base + stretch.end, extra > overlap);
             break Some(stretch);
         }
         extra = (extra * 4).clamp(OVERLAPS[1], extra + (17 << 20));
@@ -140,7 +149,8 @@ fn may_hold_a_wrapper(found: &Found<'_>, record: &[u8]) -> bool {
     if is_sure && found.line_ends <= 1 && (found.line_ends == 0 || record.ends_with(b"\n")) {
         return false;
     }
-    let is_own = |line: &[u8]| is_sure && (line.first().is_none_or(u8::is_ascii_whitespace) || line.starts_with(b"Trace["));
+    let is_own =
+        |line: &[u8]| is_sure && (line.first().is_none_or(u8::is_ascii_whitespace) || line.starts_with(b"Trace["));
     let mut start = 0;
     memchr::memchr_iter(b'\n', record).chain([record.len()]).any(|end| {
         let line = &record[start..end.min(start + LOOKED_AT)];

@@ -9,9 +9,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::bundle;
 use super::item::Item;
-use super::text::{self, Counted};
 use super::shared::Shared;
 use super::stream::{Decoder, Stream};
+use super::text::{self, Counted};
 use crate::source::sniff::{Content, Peeked};
 use crate::source::walk::{self, Walked};
 use crate::source::{Place, Store, layout};
@@ -28,7 +28,9 @@ struct Job {
 /// Whether a path is compressed or an archive, and so is not going to grow line by line.
 pub fn is_packed(path: &Path) -> bool {
     let content = |file| Content::of(Peeked::new(file).start());
-    path.is_file() && File::open(path).is_ok_and(|file| matches!(content(file), Content::Compressed(_) | Content::Tar | Content::Zip))
+    path.is_file()
+        && File::open(path)
+            .is_ok_and(|file| matches!(content(file), Content::Compressed(_) | Content::Tar | Content::Zip))
 }
 
 pub fn read_all(shared: &Shared, paths: Vec<(usize, PathBuf)>) {
@@ -59,7 +61,11 @@ pub fn read_all(shared: &Shared, paths: Vec<(usize, PathBuf)>) {
     let (queue, waiting) = crossbeam_channel::unbounded();
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(jobs.len()).min(32);
     jobs.into_iter().for_each(|job| drop(queue.send(job)));
-    let work = || waiting.try_iter().for_each(|job| read_file(shared, &job).unwrap_or_else(|error| shared.fail(&job.item.shown, &error)));
+    let work = || {
+        waiting
+            .try_iter()
+            .for_each(|job| read_file(shared, &job).unwrap_or_else(|error| shared.fail(&job.item.shown, &error)))
+    };
     std::thread::scope(|scope| {
         (1..threads).for_each(|_| drop(scope.spawn(work)));
         work();
@@ -87,7 +93,8 @@ fn list_folder(shared: &Shared, input: usize, root: &Path) -> Vec<(Item, PathBuf
             shared.skip(&item.shown, bundle::PART_OF_THE_JOURNAL);
             return false;
         }
-        let may_repeat = metadata.len() > 0 && sizes[&metadata.len()] > 1 && layout::not_a_log(&item.full, b"").is_none();
+        let may_repeat =
+            metadata.len() > 0 && sizes[&metadata.len()] > 1 && layout::not_a_log(&item.full, b"").is_none();
         let Some(checksum) = may_repeat.then(|| walk::checksum(path, 64 << 10).ok()).flatten() else { return true };
         let alike = kept.entry((metadata.len(), checksum, item.pod())).or_default();
         if let Some((_, first)) = alike.iter().find(|(other, _)| walk::have_same_bytes(path, other)) {

@@ -85,7 +85,23 @@ impl<'a> Follower<'a> {
         let descriptors = (raise_descriptor_limit() as usize).saturating_sub(160) / 2;
         let (folders, files, by_path, streams, by_source, ignored, undecided, restless) = Default::default();
         let watcher = Watcher::start();
-        Self { shared, input, root, given, watcher, folders, files, by_path, streams, by_source, ignored, undecided, restless, descriptors, turn: 0 }
+        Self {
+            shared,
+            input,
+            root,
+            given,
+            watcher,
+            folders,
+            files,
+            by_path,
+            streams,
+            by_source,
+            ignored,
+            undecided,
+            restless,
+            descriptors,
+            turn: 0,
+        }
     }
 
     fn state(&self) -> FeedState {
@@ -102,10 +118,16 @@ impl<'a> Follower<'a> {
         let known = self.files.len() + self.folders.len();
         for turn in self.turn..self.turn + POLLED.min(known) {
             let at = turn % known;
-            changed.insert(self.files.get(at).map_or_else(|| self.folders[at - self.files.len()].clone(), |file| file.path.clone()));
+            changed.insert(
+                self.files
+                    .get(at)
+                    .map_or_else(|| self.folders[at - self.files.len()].clone(), |file| file.path.clone()),
+            );
         }
         self.turn = (self.turn + POLLED) % known.max(1);
-        changed.extend(self.undecided.keys().cloned().chain((known == 0 || self.folders.is_empty()).then(|| self.root.clone())));
+        changed.extend(
+            self.undecided.keys().cloned().chain((known == 0 || self.folders.is_empty()).then(|| self.root.clone())),
+        );
 
         // Each with whether a rotated file beside it has changed.
         let mut due: HashMap<usize, bool> = self.restless.keys().map(|&at| (at, false)).collect();
@@ -113,8 +135,8 @@ impl<'a> Follower<'a> {
         for path in changed {
             let current = || PathBuf::from(layout::place(&path.to_string_lossy(), "").current_path);
             match self.by_path.get(&path) {
-                Some(&at) => drop(due.entry(at).or_default()),
-                None if let Some(&at) = self.by_path.get(&current()) => drop(due.insert(at, true)),
+                Some(&at) => _ = due.entry(at).or_default(),
+                None if let Some(&at) = self.by_path.get(&current()) => _ = due.insert(at, true),
                 None if path.starts_with(&self.root) && !self.ignored.contains(&path) => unknown.push(path),
                 None => {}
             }
@@ -124,7 +146,9 @@ impl<'a> Follower<'a> {
         due.into_iter().try_for_each(|(at, siblings_changed)| self.poll(at, siblings_changed))?;
 
         let mut found: Vec<_> = unknown.iter().flat_map(|path| self.discover(path)).collect();
-        found.sort_by_cached_key(|(path, _)| (path.is_symlink(), self.item(path).is_second_choice(), self.item(path).placement().rank, path.clone()));
+        found.sort_by_cached_key(|(path, _)| {
+            (path.is_symlink(), self.item(path).is_second_choice(), self.item(path).placement().rank, path.clone())
+        });
         found.into_iter().try_for_each(|(path, metadata)| self.adopt(path, &metadata))
     }
 
@@ -148,7 +172,9 @@ impl<'a> Follower<'a> {
                     self.undecided.insert(folder.clone(), Instant::now());
                     self.folders.push(folder);
                 }
-                Walked::Failed(path, error) if error.kind() != io::ErrorKind::NotFound && self.ignored.insert(path.clone()) => {
+                Walked::Failed(path, error)
+                    if error.kind() != io::ErrorKind::NotFound && self.ignored.insert(path.clone()) =>
+                {
                     self.shared.fail(&path.to_string_lossy(), &error);
                 }
                 Walked::Skipped(..) | Walked::Failed(..) => {}
@@ -161,7 +187,12 @@ impl<'a> Follower<'a> {
     }
 
     fn item(&self, path: &Path) -> Item {
-        Item::in_folder(self.shared, self.input, self.given, &self.given.join(path.strip_prefix(&self.root).unwrap_or(path)))
+        Item::in_folder(
+            self.shared,
+            self.input,
+            self.given,
+            &self.given.join(path.strip_prefix(&self.root).unwrap_or(path)),
+        )
     }
 
     fn adopt(&mut self, path: PathBuf, metadata: &Metadata) -> io::Result<()> {
@@ -169,7 +200,11 @@ impl<'a> Follower<'a> {
         item.modified = metadata.modified().ok().map(of_system);
         let placement = layout::place(&path.to_string_lossy(), "");
         // A rotated file is read by the trail of the name that it came from.
-        let followed = if placement.is_rotated() && path != self.root { PathBuf::from(&placement.current_path) } else { path.clone() };
+        let followed = if placement.is_rotated() && path != self.root {
+            PathBuf::from(&placement.current_path)
+        } else {
+            path.clone()
+        };
         if let Some(&at) = self.by_path.get(&followed) {
             return self.poll(at, true);
         }
@@ -186,19 +221,25 @@ impl<'a> Follower<'a> {
         let start = peeked.start();
         let since = *self.undecided.entry(path.clone()).or_insert_with(Instant::now);
         let has_a_line = start.contains(&b'\n') || start.len() > 512;
-        let may_be_a_copy = || self.files.iter().any(|known| known.path.parent() == path.parent() && known.trail.resembles(start));
+        let may_be_a_copy =
+            || self.files.iter().any(|known| known.path.parent() == path.parent() && known.trail.resembles(start));
         let is_loading = || self.shared.catalog().status.loading > 0;
         if path != self.root && (!has_a_line || (since.elapsed() < COPY_PATIENCE && !is_loading() && may_be_a_copy())) {
             // An empty file is looked at again when its folder is.
-            return Ok(if has_a_line { () } else { drop(self.undecided.remove(&path)) });
+            return Ok(if has_a_line { () } else { _ = self.undecided.remove(&path) });
         }
         self.undecided.remove(&path);
         let content = Content::of(start);
-        let is_archive = matches!(content, Content::Tar | Content::Zip) || (content != Content::Text && followed == path && content != Content::Empty);
+        let is_archive = matches!(content, Content::Tar | Content::Zip)
+            || (content != Content::Text && followed == path && content != Content::Empty);
         if self.files.iter().any(|known| known.trail.owns(metadata, start)) {
             self.ignored.insert(path);
-        } else if is_archive || item.reason_to_skip(start).is_some_and(|_| content != Content::Empty) || followed.extension().is_some_and(|end| end == "tar") {
-            bundle::read(self.shared, &item, Some(&file), peeked).unwrap_or_else(|error| self.shared.fail(&item.shown, &error));
+        } else if is_archive
+            || item.reason_to_skip(start).is_some_and(|_| content != Content::Empty)
+            || followed.extension().is_some_and(|end| end == "tar")
+        {
+            bundle::read(self.shared, &item, Some(&file), peeked)
+                .unwrap_or_else(|error| self.shared.fail(&item.shown, &error));
             self.ignored.insert(path);
         } else {
             return self.follow(followed, &item);
@@ -209,16 +250,31 @@ impl<'a> Follower<'a> {
     fn follow(&mut self, path: PathBuf, item: &Item) -> io::Result<()> {
         let mut naming = item.naming(self.shared);
         // A file that is still written may gain any later date.
-        naming.modified += if crate::time::now() - naming.modified < crate::time::DAY { 30 * crate::time::DAY } else { 0 };
+        naming.modified +=
+            if crate::time::now() - naming.modified < crate::time::DAY { 30 * crate::time::DAY } else { 0 };
         let stream = *self.by_source.entry(naming.name.clone()).or_insert_with(|| {
             self.streams.push(Stream::new(self.shared, naming, item.is_alone));
             self.streams.len() - 1
         });
-        let folders = [path.parent().map(Path::to_owned), path.canonicalize().ok().and_then(|real| real.parent().map(Path::to_owned))];
-        folders.iter().flatten().filter(|folder| !self.folders.contains(folder)).for_each(|folder| drop(self.watcher.watch(folder)));
+        let folders = [
+            path.parent().map(Path::to_owned),
+            path.canonicalize().ok().and_then(|real| real.parent().map(Path::to_owned)),
+        ];
+        folders
+            .iter()
+            .flatten()
+            .filter(|folder| !self.folders.contains(folder))
+            .for_each(|folder| self.watcher.watch(folder));
         let trail = Trail::new(path.clone(), self.files.len() < self.descriptors);
         self.by_path.insert(path.clone(), self.files.len());
-        self.files.push(Followed { path, shown: item.shown.clone(), trail, decoders: HashMap::default(), stream, has_failed: false });
+        self.files.push(Followed {
+            path,
+            shown: item.shown.clone(),
+            trail,
+            decoders: HashMap::default(),
+            stream,
+            has_failed: false,
+        });
         self.poll(self.files.len() - 1, true)
     }
 

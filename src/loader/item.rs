@@ -26,7 +26,15 @@ pub struct Item {
 impl Item {
     pub fn given(shared: &Shared, input: usize, name: String) -> Self {
         let full = std::path::absolute(&name).map_or(name.clone(), |path| path.to_string_lossy().into_owned());
-        Self { input, full, shown: name, prefix: String::new(), modified: None, is_given: true, is_alone: shared.has_one_input }
+        Self {
+            input,
+            full,
+            shown: name,
+            prefix: String::new(),
+            modified: None,
+            is_given: true,
+            is_alone: shared.has_one_input,
+        }
     }
 
     pub fn in_folder(shared: &Shared, input: usize, root: &Path, path: &Path) -> Self {
@@ -41,7 +49,15 @@ impl Item {
         let path = path.trim_start_matches("./");
         let prefix = if self.is_alone { String::new() } else { format!("{}/", self.shown) };
         let (full, shown) = (format!("{}/{path}", self.full), format!("{prefix}{path}"));
-        Self { input: self.input, full, shown, prefix, modified: modified.or(self.modified), is_given: false, is_alone: false }
+        Self {
+            input: self.input,
+            full,
+            shown,
+            prefix,
+            modified: modified.or(self.modified),
+            is_given: false,
+            is_alone: false,
+        }
     }
 
     pub fn placement(&self) -> layout::Placement {

@@ -34,7 +34,14 @@ pub fn run(task: &mut Task, input: usize, kubectl: &Kubectl) {
         match kubectl.containers() {
             Ok(containers) => {
                 let started: Vec<_> = containers.into_iter().filter(|container| container.has_started).collect();
-                task.set_feed(&name, if started.is_empty() { FeedState::Waiting("have not started yet".into()) } else { FeedState::Live });
+                task.set_feed(
+                    &name,
+                    if started.is_empty() {
+                        FeedState::Waiting("have not started yet".into())
+                    } else {
+                        FeedState::Live
+                    },
+                );
                 for container in &started {
                     readers.entry(container.path()).or_insert_with(|| spawn_follower(task, input, kubectl, container));
                 }
@@ -60,7 +67,9 @@ pub fn run(task: &mut Task, input: usize, kubectl: &Kubectl) {
 fn read_once(shared: &Shared, input: usize, kubectl: &Kubectl) -> Result<(), String> {
     let containers = kubectl.containers().map_err(|failure| failure.cause)?;
     if containers.is_empty() {
-        return Err("none were found; a managed cluster hides its control plane, so choose pods with -n or -l".to_owned());
+        return Err(
+            "none were found; a managed cluster hides its control plane, so choose pods with -n or -l".to_owned()
+        );
     }
     let queue = Mutex::new(containers.iter());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
@@ -70,7 +79,8 @@ fn read_once(shared: &Shared, input: usize, kubectl: &Kubectl) -> Result<(), Str
                 shared.skip(&container.path(), "has not started");
                 continue;
             }
-            let result = with_reader(shared, input, kubectl, container, |reader| reader.catch_up(container, Run::Current));
+            let result =
+                with_reader(shared, input, kubectl, container, |reader| reader.catch_up(container, Run::Current));
             if let Err(error) = result.and_then(|read| read.map_err(|failure| io::Error::other(failure.cause))) {
                 shared.fail(&container.path(), &error);
             }
@@ -80,10 +90,17 @@ fn read_once(shared: &Shared, input: usize, kubectl: &Kubectl) -> Result<(), Str
     Ok(())
 }
 
-fn spawn_follower(shared: &Arc<Shared>, input: usize, kubectl: &Kubectl, container: &Container) -> Sender<Option<Container>> {
+fn spawn_follower(
+    shared: &Arc<Shared>,
+    input: usize,
+    kubectl: &Kubectl,
+    container: &Container,
+) -> Sender<Option<Container>> {
     let ((sender, news), kubectl, container) = (crossbeam_channel::bounded(0), kubectl.clone(), container.clone());
     Task::live(shared).spawn(move |task| {
-        if let Err(error) = with_reader(task, input, &kubectl, &container, |reader| reader.follow(container.clone(), &news)) {
+        if let Err(error) =
+            with_reader(task, input, &kubectl, &container, |reader| reader.follow(container.clone(), &news))
+        {
             task.fail_feed(&container.path(), &error);
         }
     });
@@ -91,13 +108,20 @@ fn spawn_follower(shared: &Arc<Shared>, input: usize, kubectl: &Kubectl, contain
 }
 
 /// Runs `read` while another thread pumps what it sends into the container's source.
-fn with_reader<T>(shared: &Shared, input: usize, kubectl: &Kubectl, container: &Container, read: impl FnOnce(&mut Reader<'_>) -> T) -> io::Result<T> {
+fn with_reader<T>(
+    shared: &Shared,
+    input: usize,
+    kubectl: &Kubectl,
+    container: &Container,
+    read: impl FnOnce(&mut Reader<'_>) -> T,
+) -> io::Result<T> {
     let placement = Placement { container: Some(container.name.clone()), ..Placement::named(&container.path()) };
     let stream = Stream::new(shared, shared.naming(input, &placement, None), false);
     let (lines, portions) = live::channel();
     std::thread::scope(|scope| {
         let pump = scope.spawn(move || live::pump(stream, &portions));
-        let result = read(&mut Reader { shared, kubectl, lines, resume: Resume::default(), last_run: None, is_stopped: false });
+        let result =
+            read(&mut Reader { shared, kubectl, lines, resume: Resume::default(), last_run: None, is_stopped: false });
         pump.join().unwrap_or_else(|_| Err(io::Error::other("reading the log failed"))).map(|()| result)
     })
 }
@@ -119,7 +143,9 @@ impl Reader<'_> {
         loop {
             let state = match &listed {
                 None => FeedState::Ended("is gone".to_owned()),
-                Some(container) if finished.as_ref() == Some(container) => FeedState::Waiting("is not running".to_owned()),
+                Some(container) if finished.as_ref() == Some(container) => {
+                    FeedState::Waiting("is not running".to_owned())
+                }
                 Some(container) => {
                     self.shared.set_feed(&name, FeedState::Live);
                     match self.catch_up(container, if container.is_running { Run::Live } else { Run::Current }) {
@@ -153,7 +179,8 @@ impl Reader<'_> {
             }
             if let Some(missed) = last.map(|last| container.restarts - last - 1).filter(|&missed| missed > 0) {
                 let runs = crate::text::counted(missed as usize, "run");
-                self.shared.skip(&container.path(), format!("{runs} may be incomplete: the kubelet keeps only the last one"));
+                self.shared
+                    .skip(&container.path(), format!("{runs} may be incomplete: the kubelet keeps only the last one"));
             }
         }
         self.last_run = Some((container.pod_uid.clone(), container.restarts));
@@ -162,8 +189,10 @@ impl Reader<'_> {
 
     fn read(&mut self, container: &Container, run: Run) -> Result<(), Failure> {
         let mut command = self.kubectl.logs(container, run, self.resume.reconnect());
-        let (child, stdout, mut stderr) = Child::spawn(&mut command).map_err(|error| kube::not_started(&command, &error))?;
-        let (mut complaint, heard, (done, waiting)) = (String::new(), AtomicI64::new(now()), crossbeam_channel::bounded::<()>(0));
+        let (child, stdout, mut stderr) =
+            Child::spawn(&mut command).map_err(|error| kube::not_started(&command, &error))?;
+        let (mut complaint, heard, (done, waiting)) =
+            (String::new(), AtomicI64::new(now()), crossbeam_channel::bounded::<()>(0));
         let (exit, unfinished) = std::thread::scope(|scope| {
             scope.spawn(|| stderr.read_to_string(&mut complaint));
             let exit = scope.spawn(|| child.wait());
@@ -189,7 +218,9 @@ impl Reader<'_> {
                 Ok(())
             }
             Exit::Status(0) => Ok(()),
-            _ if now() - heard.into_inner() > SILENCE => Err(Failure { cause: "nothing came for a minute".to_owned(), is_final: false }),
+            _ if now() - heard.into_inner() > SILENCE => {
+                Err(Failure { cause: "nothing came for a minute".to_owned(), is_final: false })
+            }
             _ => Err(kube::failure(exit, &complaint)),
         }
     }

@@ -12,11 +12,11 @@ mod live;
 mod pipe;
 mod shared;
 mod stream;
-mod text;
 #[cfg(any(test, fuzzing))]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod text;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -89,7 +89,9 @@ impl Loader {
         let mut paths = Vec::new();
         for (number, input) in inputs.into_iter().enumerate() {
             match input {
-                Input::Path(path) if pipe::is_one(&path) => Task::live(&shared).spawn(move |task| pipe::read(task, number, Some(&path))),
+                Input::Path(path) if pipe::is_one(&path) => {
+                    Task::live(&shared).spawn(move |task| pipe::read(task, number, Some(&path)))
+                }
                 Input::Path(path) if shared.options.follows && !files::is_packed(&path) => {
                     Task::loading(&shared).spawn(move |task| follow::run(task, number, &path));
                 }
@@ -97,7 +99,9 @@ impl Loader {
                 Input::Stdin => Task::live(&shared).spawn(move |task| pipe::read(task, number, None)),
                 Input::Command(line) => Task::live(&shared).spawn(move |task| command::run(task, number, &line)),
                 Input::Kube(kubectl) => Task::loading(&shared).spawn(move |task| kube::run(task, number, &kubectl)),
-                Input::Text(name, text) => Task::loading(&shared).spawn(move |task| text::read_memory(task, number, &name, text)),
+                Input::Text(name, text) => {
+                    Task::loading(&shared).spawn(move |task| text::read_memory(task, number, &name, text))
+                }
             }
         }
         if !paths.is_empty() {

@@ -90,7 +90,10 @@ impl Shared {
     pub fn slot(&self, naming: &Naming) -> io::Result<Slot> {
         let mut catalog = self.catalog();
         if catalog.source_count() >= MOST_SOURCES && !catalog.has_source(&naming.name) {
-            return Err(io::Error::other(format!("there are more than {} sources, so reading stopped", grouped(MOST_SOURCES))));
+            return Err(io::Error::other(format!(
+                "there are more than {} sources, so reading stopped",
+                grouped(MOST_SOURCES)
+            )));
         }
         Ok(catalog.slot(naming))
     }

@@ -103,13 +103,20 @@ impl<'a> Stream<'a> {
     pub fn publish(&mut self) -> io::Result<()> {
         let (shared, batches) = (self.shared, std::mem::take(&mut self.ready));
         let sealed = keep_each(shared, &batches, true);
-        let tails: Vec<_> = self.assemblers.iter_mut().filter_map(|assembler| Some((assembler.tail(shared)?, assembler.slot.clone()))).collect();
+        let tails: Vec<_> = self
+            .assemblers
+            .iter_mut()
+            .filter_map(|assembler| Some((assembler.tail(shared)?, assembler.slot.clone())))
+            .collect();
         if batches.is_empty() && tails.is_empty() {
             return self.fault.take().map_or(Ok(()), Err);
         }
         // In one change, so that no snapshot finds a record missing between a tail and its chunk.
         shared.change(|catalog| {
-            batches.iter().zip(sealed).try_for_each(|(batch, chunks)| chunks.map(|chunks| catalog.add(&batch.slot, chunks, Vec::new())))?;
+            batches
+                .iter()
+                .zip(sealed)
+                .try_for_each(|(batch, chunks)| chunks.map(|chunks| catalog.add(&batch.slot, chunks, Vec::new())))?;
             tails.into_iter().for_each(|(tail, slot)| catalog.add(&slot, Vec::new(), tail));
             self.fault.take().map_or(Ok(()), Err)
         })
@@ -122,7 +129,9 @@ impl<'a> Stream<'a> {
 
     fn decode(&mut self, decoder: &mut Decoder, bytes: &[u8]) {
         decoder.lines.push(bytes, &mut |line| decoder.unwrapper.push(line, &mut |line| self.take(&line)));
-        if self.assemblers.len() > 64 && self.assemblers.iter().map(Assembler::pending_bytes).sum::<usize>() > MOST_PENDING {
+        if self.assemblers.len() > 64
+            && self.assemblers.iter().map(Assembler::pending_bytes).sum::<usize>() > MOST_PENDING
+        {
             self.ready.extend(self.assemblers.iter_mut().filter_map(Assembler::cut_settled));
         }
     }
@@ -191,6 +200,9 @@ fn keep_each(shared: &Shared, batches: &[Batch], may_spread: bool) -> Vec<io::Re
 fn keep(shared: &Shared, batches: &[Batch], may_spread: bool) -> io::Result<()> {
     let sealed = keep_each(shared, batches, may_spread);
     shared.change(|catalog| {
-        batches.iter().zip(sealed).try_for_each(|(batch, chunks)| chunks.map(|chunks| catalog.add(&batch.slot, chunks, Vec::new())))
+        batches
+            .iter()
+            .zip(sealed)
+            .try_for_each(|(batch, chunks)| chunks.map(|chunks| catalog.add(&batch.slot, chunks, Vec::new())))
     })
 }

@@ -18,7 +18,8 @@ impl Bits {
     /// The places in a column whose values pass a test.
     #[inline]
     pub fn of<T>(column: &[T], test: impl Fn(&T) -> bool) -> Self {
-        let word = |values: &[T]| values.iter().enumerate().fold(0, |word, (at, value)| word | u64::from(test(value)) << at);
+        let word =
+            |values: &[T]| values.iter().enumerate().fold(0, |word, (at, value)| word | u64::from(test(value)) << at);
         Self { words: column.chunks(64).map(word).collect() }
     }
 
@@ -34,11 +35,6 @@ impl Bits {
     #[inline]
     pub fn insert(&mut self, index: usize) {
         self.words[index / 64] |= 1 << (index % 64);
-    }
-
-    #[inline]
-    pub fn remove(&mut self, index: usize) {
-        self.words[index / 64] &= !(1 << (index % 64));
     }
 
     pub fn count(&self) -> usize {

@@ -80,7 +80,16 @@ impl Catalog {
         let source = *self.by_name.entry(naming.name.clone()).or_insert_with(|| {
             let (segments, wrappers, remarks, settled) = Default::default();
             let naming = naming.clone();
-            self.drafts.push(Draft { naming, segments, wrappers, remarks, settled, standing: 0, is_changed: true, source: None });
+            self.drafts.push(Draft {
+                naming,
+                segments,
+                wrappers,
+                remarks,
+                settled,
+                standing: 0,
+                is_changed: true,
+                source: None,
+            });
             self.drafts.len() - 1
         });
         let known = &mut self.drafts[source].naming;
@@ -91,9 +100,10 @@ impl Catalog {
     /// Adds chunks for good, and replaces the slot's tail.
     pub fn add(&mut self, slot: &Slot, sealed: Vec<Chunk>, tail: Vec<Chunk>) {
         let draft = &mut self.drafts[slot.source];
-        let is_append = draft.segments.last_key_value().is_none_or(|(last, segment)| {
-            *last == slot.segment || (*last < slot.segment && segment.tail.is_empty())
-        });
+        let is_append = draft
+            .segments
+            .last_key_value()
+            .is_none_or(|(last, segment)| *last == slot.segment || (*last < slot.segment && segment.tail.is_empty()));
         if !is_append {
             (draft.settled, draft.standing) = Default::default();
         }
@@ -126,7 +136,12 @@ impl Catalog {
         let mut waiting = Vec::new();
         for (id, draft) in self.drafts.iter_mut().enumerate() {
             let read = draft.is_changed.then(|| draft.read_evidence());
-            if read.as_ref().map(|read| &read.0).or(draft.source.as_ref().map(|source| &source.evidence)).is_some_and(needs_year) {
+            if read
+                .as_ref()
+                .map(|read| &read.0)
+                .or(draft.source.as_ref().map(|source| &source.evidence))
+                .is_some_and(needs_year)
+            {
                 waiting.push((id, read));
                 continue;
             }
@@ -168,7 +183,9 @@ impl Draft {
         let infer = |evidence: &Evidence| Calendar::infer(&name, evidence, overrides, elsewhere, modified);
         let (evidence, tail_years) = match (read, &self.source) {
             (Some(read), _) => read,
-            (None, Some(source)) if source.has_guessed_year() && infer(&source.evidence) != source.calendar => self.read_evidence(),
+            (None, Some(source)) if source.has_guessed_year() && infer(&source.evidence) != source.calendar => {
+                self.read_evidence()
+            }
             _ => return,
         };
         let calendar = infer(&evidence);
@@ -176,7 +193,8 @@ impl Draft {
         let old = self.source.as_ref().filter(|old| old.origin == origin);
         old.into_iter().for_each(|old| origin = old.origin.clone());
         let old_parts = old.map_or(&[][..], |old| &old.parts);
-        let is_placed_alike = old.is_some_and(|old| (old.calendar.year, &old.calendar.zone) == (calendar.year, &calendar.zone));
+        let is_placed_alike =
+            old.is_some_and(|old| (old.calendar.year, &old.calendar.zone) == (calendar.year, &calendar.zone));
         let is_dated = old.is_some_and(|old| old.span.is_some());
         let mut parts = old_parts[..if is_placed_alike && is_dated { self.standing } else { 0 }].to_vec();
 
@@ -191,7 +209,9 @@ impl Draft {
             let leading = parts.last().map_or(first_time.unwrap_or(UNDATED), |last| last.time(last.len() - 1));
             let year = if chunk.extents[Anchor::Yearless as usize].is_some() { year } else { 0 };
             let is_same = |old: &&Arc<Part>| {
-                Arc::ptr_eq(&old.chunk, chunk) && (old.first, old.clock.leading) == (first, leading) && old.clock.runs_by(year, &calendar.zone)
+                Arc::ptr_eq(&old.chunk, chunk)
+                    && (old.first, old.clock.leading) == (first, leading)
+                    && old.clock.runs_by(year, &calendar.zone)
             };
             parts.push(old_parts.get(at).filter(is_same).cloned().unwrap_or_else(|| {
                 let mut clock = clock_of(chunk, year);

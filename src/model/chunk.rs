@@ -137,7 +137,7 @@ impl Chunk {
         const READ_COST: u64 = 6 << 10;
         let mut visit_in = |text: &Text<'_>, index| visit(index, text.entry(index, &text.raw(index)));
         if (records.count() as u64) * READ_COST < self.place.length {
-            records.iter().for_each(|index| drop(self.with_text(index..index + 1, |text| visit_in(text, index))));
+            records.iter().for_each(|index| _ = self.with_text(index..index + 1, |text| visit_in(text, index)));
         } else {
             self.with_text_of(records, |text| records.iter().for_each(|index| visit_in(text, index)));
         }

@@ -15,7 +15,11 @@ pub struct Overrides {
 }
 
 fn most_specific<'a, T>(overrides: &'a [(String, T)], source: &str) -> Option<&'a T> {
-    overrides.iter().filter(|(part, _)| source.contains(part)).max_by_key(|(part, _)| part.len()).map(|(_, value)| value)
+    overrides
+        .iter()
+        .filter(|(part, _)| source.contains(part))
+        .max_by_key(|(part, _)| part.len())
+        .map(|(_, value)| value)
 }
 
 /// A source's year and zone, and what they rest on.
@@ -30,7 +34,13 @@ pub struct Calendar {
 
 impl Calendar {
     /// `elsewhere` holds instants from the sources that know their year. `modified` is the file's date.
-    pub fn infer(source: &str, evidence: &Evidence, overrides: &Overrides, elsewhere: &[Nanos], modified: Nanos) -> Self {
+    pub fn infer(
+        source: &str,
+        evidence: &Evidence,
+        overrides: &Overrides,
+        elsewhere: &[Nanos],
+        modified: Nanos,
+    ) -> Self {
         let (zone_basis, zone) = match (most_specific(&overrides.zones, source), evidence.zone()) {
             (Some(zone), _) => (Basis::Flag, zone.clone()),
             (_, Some((basis, offset))) => (basis, Zone::Fixed(offset)),
@@ -41,9 +51,12 @@ impl Calendar {
             (None, _) => (Basis::Default, 1970),
             (_, Some(known)) => known,
             (Some((first, last)), None) => {
-                let is_possible = |year: &i32| !evidence.has_leap_day || is_leap(*year) || is_leap(year + 1) && last >= 366 * DAY;
+                let is_possible =
+                    |year: &i32| !evidence.has_leap_day || is_leap(*year) || is_leap(year + 1) && last >= 366 * DAY;
                 let near = elsewhere.iter().map(|&near| (Stamp::nearest_year(first, near), near));
-                let nearest = near.filter(|(year, _)| is_possible(year)).min_by_key(|&(year, near)| (Stamp::in_year(first, year) - near).abs());
+                let nearest = near
+                    .filter(|(year, _)| is_possible(year))
+                    .min_by_key(|&(year, near)| (Stamp::in_year(first, year) - near).abs());
                 // A log ends before its file's date, give or take a zone.
                 let mut earlier = (1970..=year_of(modified) + 1).rev().filter(is_possible);
                 let by_file = || earlier.find(|&year| Stamp::in_year(last, year) <= modified + DAY).unwrap_or(1970);

@@ -142,8 +142,10 @@ impl Evidence {
         let votes = |basis| self.votes.iter().filter(move |(from, ..)| *from == basis);
         let winner = |basis| votes(basis).max_by_key(|(_, quarters, count)| (*count, -quarters.abs(), *quarters));
         let all: u32 = votes(Basis::Neighbour).map(|(.., count)| count).sum();
-        let by_wrapper = winner(Basis::Wrapper).filter(|(.., count)| u64::from(*count) * 5 >= u64::from(self.wrapped) * 3);
-        let by_neighbours = || winner(Basis::Neighbour).filter(|(_, zone, count)| *zone == 0 || (*count >= 2 && count * 2 > all));
+        let by_wrapper =
+            winner(Basis::Wrapper).filter(|(.., count)| u64::from(*count) * 5 >= u64::from(self.wrapped) * 3);
+        let by_neighbours =
+            || winner(Basis::Neighbour).filter(|(_, zone, count)| *zone == 0 || (*count >= 2 && count * 2 > all));
         by_wrapper.or_else(by_neighbours).map(|&(basis, quarters, _)| (basis, Nanos::from(quarters) * QUARTER_HOUR))
     }
 
@@ -151,7 +153,10 @@ impl Evidence {
     pub fn append(&mut self, next: &Self) -> i32 {
         let shift = next.yearless.map_or(0, |(first, _)| self.continued(first) - first);
         let years = (shift / LEAP_YEAR) as i32;
-        let moved = |stamp: Stamp| Stamp { nanos: stamp.nanos + if stamp.anchor == Anchor::Yearless { shift } else { 0 }, ..stamp };
+        let moved = |stamp: Stamp| Stamp {
+            nanos: stamp.nanos + if stamp.anchor == Anchor::Yearless { shift } else { 0 },
+            ..stamp
+        };
         if let Some((first, last)) = next.yearless {
             self.yearless = Some((self.yearless.map_or(first, |(first, _)| first), last + shift));
         }
@@ -188,5 +193,6 @@ fn quarter_hours(local: Stamp, utc: Nanos, tolerance: Nanos) -> Option<i8> {
         _ => local.nanos,
     };
     let quarters = (shown - utc + QUARTER_HOUR / 2).div_euclid(QUARTER_HOUR);
-    ((-48..=56).contains(&quarters) && (shown - utc - quarters * QUARTER_HOUR).abs() <= tolerance).then_some(quarters as i8)
+    ((-48..=56).contains(&quarters) && (shown - utc - quarters * QUARTER_HOUR).abs() <= tolerance)
+        .then_some(quarters as i8)
 }

@@ -152,7 +152,8 @@ impl<'a> Indexer<'a> {
 impl Columns {
     fn starting_at(start: usize, bytes: usize) -> Self {
         let records = bytes.min(LONGEST_CHUNK) / 96;
-        let (starts, times, tags) = (Vec::with_capacity(records), Vec::with_capacity(records), Vec::with_capacity(records));
+        let (starts, times, tags) =
+            (Vec::with_capacity(records), Vec::with_capacity(records), Vec::with_capacity(records));
         Self { start, starts, times, tags, ..Self::default() }
     }
 }

@@ -47,5 +47,7 @@ fn stem(name: &str) -> &str {
 
 fn shortened(name: &str) -> String {
     let name = name.strip_prefix("kube-").unwrap_or(name);
-    name.replace("managedcluster-import-controller", "import").replace("controller-manager", "ctrl-mgr").replace("-operator", "-op")
+    name.replace("managedcluster-import-controller", "import")
+        .replace("controller-manager", "ctrl-mgr")
+        .replace("-operator", "-op")
 }

@@ -35,7 +35,12 @@ impl<T> Default for Memo<T> {
 
 impl<T: Send + Sync> Memo<T> {
     /// One result for each of the snapshot's parts. What was finished before a cancellation is kept.
-    pub fn each(&self, snapshot: &Snapshot, cancel: &Cancel, work: impl Fn(usize, &Part) -> T + Sync) -> Option<Vec<Arc<T>>> {
+    pub fn each(
+        &self,
+        snapshot: &Snapshot,
+        cancel: &Cancel,
+        work: impl Fn(usize, &Part) -> T + Sync,
+    ) -> Option<Vec<Arc<T>>> {
         let mut kept = self.results.lock().unwrap_or_else(PoisonError::into_inner);
         // Most parts are where they were, counted from one end or the other.
         let (parts, mut old) = (&snapshot.parts, std::mem::take(&mut *kept));
@@ -43,8 +48,14 @@ impl<T: Send + Sync> Memo<T> {
         let mut moved: HashMap<u64, Arc<T>> = old.drain(same..).collect();
         let mut rest: Vec<Option<Arc<T>>> = parts[same..].iter().map(|part| moved.remove(&part.id)).collect();
         let mut missing: Vec<_> = rest.iter_mut().zip(same..).filter(|(result, _)| result.is_none()).collect();
-        let fill = |(result, at): &mut (&mut Option<Arc<T>>, usize)| **result = cancel.check().map(|()| Arc::new(work(*at, &parts[*at])));
-        if missing.len() > 1 { missing.par_iter_mut().for_each(fill) } else { missing.iter_mut().for_each(fill) }
+        let fill = |(result, at): &mut (&mut Option<Arc<T>>, usize)| {
+            **result = cancel.check().map(|()| Arc::new(work(*at, &parts[*at])))
+        };
+        if missing.len() > 1 {
+            missing.par_iter_mut().for_each(fill)
+        } else {
+            missing.iter_mut().for_each(fill)
+        }
         old.extend(parts[same..].iter().zip(rest).filter_map(|(part, result)| Some((part.id, result?))));
         *kept = old;
         (kept.len() == parts.len()).then(|| kept.iter().map(|(_, result)| result.clone()).collect())

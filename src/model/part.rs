@@ -45,7 +45,9 @@ impl Part {
         for anchor in [Anchor::Utc, Anchor::Local, Anchor::Yearless] {
             match part.extents[anchor as usize] {
                 Some(_) if !part.clock.is_even(anchor) => bounds.extend((0..part.len()).map(|index| part.time(index))),
-                Some((earliest, latest)) => bounds.extend([earliest, latest].map(|time| part.clock.place(time, Some(anchor)))),
+                Some((earliest, latest)) => {
+                    bounds.extend([earliest, latest].map(|time| part.clock.place(time, Some(anchor))))
+                }
                 None => {}
             }
         }
@@ -89,7 +91,8 @@ impl Part {
             }
             let mut times: Vec<Nanos> = (0..self.len()).map(|index| self.time(index)).collect();
             times.sort();
-            let mut pauses: Vec<_> = times.windows(2).map(|pair| (pair[0], pair[1])).filter(|(from, to)| to - from > PAUSE).collect();
+            let mut pauses: Vec<_> =
+                times.windows(2).map(|pair| (pair[0], pair[1])).filter(|(from, to)| to - from > PAUSE).collect();
             pauses.sort_by_key(|(from, to)| from - to);
             pauses.truncate(MOST_BURSTS - 1);
             pauses.sort_unstable();

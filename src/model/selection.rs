@@ -62,7 +62,9 @@ impl Selection {
     }
 
     pub fn from_fn(snapshot: &Snapshot, mut bits: impl FnMut(usize, &Part) -> Bits) -> Self {
-        Self::new(snapshot.parts.iter().enumerate().map(|(at, part)| Arc::new(Picked::new(part, bits(at, part)))).collect())
+        Self::new(
+            snapshot.parts.iter().enumerate().map(|(at, part)| Arc::new(Picked::new(part, bits(at, part)))).collect(),
+        )
     }
 
     pub fn of_records(snapshot: &Snapshot, ids: impl IntoIterator<Item = RecordId>) -> Self {

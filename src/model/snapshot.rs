@@ -83,6 +83,23 @@ impl Snapshot {
         self.locate(id).map(|position| self.record_at(position))
     }
 
+    /// Visits records with their bytes as logged. Neighbours in one part cost one read between them.
+    pub fn each_record(&self, positions: &[Position], mut visit: impl FnMut(&Record, &[u8])) {
+        const FARTHEST: usize = 32;
+        for near in positions.chunk_by(|one, next| one.part == next.part && one.index.abs_diff(next.index) <= FARTHEST)
+        {
+            let (part, indices) = (&self.parts[near[0].part], || near.iter().map(|position| position.index));
+            part.with_text(indices().min().unwrap_or(0)..indices().max().unwrap_or(0) + 1, |text| {
+                for index in indices() {
+                    visit(
+                        &Record { part: part.clone(), index, raw: text.raw(index).into_owned() },
+                        text.raw_bytes(index),
+                    );
+                }
+            });
+        }
+    }
+
     /// Inputs that failed while they were loaded, or when their text was read again.
     pub fn failures(&self) -> Vec<Remark> {
         let unreadable = self.sources.iter().filter_map(|source| {
@@ -103,7 +120,8 @@ impl Snapshot {
     }
 
     fn sorted(&self, span: impl Fn(&Part) -> (Nanos, Nanos)) -> Vec<(Nanos, Nanos, u32)> {
-        let mut spans: Vec<_> = self.parts.iter().map(|part| span(part)).zip(0..).map(|((from, to), at)| (from, to, at)).collect();
+        let mut spans: Vec<_> =
+            self.parts.iter().map(|part| span(part)).zip(0..).map(|((from, to), at)| (from, to, at)).collect();
         spans.sort();
         spans
     }

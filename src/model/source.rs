@@ -65,7 +65,8 @@ pub struct Source {
 impl Source {
     /// The formats of its records, the commonest first.
     pub fn formats(&self) -> Vec<Format> {
-        let mut formats: Vec<Format> = Format::ALL.iter().copied().filter(|&format| self.records_in(format) > 0).collect();
+        let mut formats: Vec<Format> =
+            Format::ALL.iter().copied().filter(|&format| self.records_in(format) > 0).collect();
         formats.sort_by_key(|&format| std::cmp::Reverse(self.records_in(format)));
         formats
     }
@@ -112,7 +113,9 @@ impl Source {
         let (plain, cut) = (self.records_in(Format::Plain), self.evidence.cut_records as usize);
         notes.extend((plain > 0).then(|| format!("{} kept as plain text", counted(plain, "record"))));
         let limit = size(LONGEST_RECORD as u64);
-        notes.extend((cut > 0).then(|| format!("{} cut at {limit}; the rest follows as plain text", counted(cut, "record"))));
+        notes.extend(
+            (cut > 0).then(|| format!("{} cut at {limit}; the rest follows as plain text", counted(cut, "record"))),
+        );
         notes.extend(self.remarks.iter().cloned());
         notes
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Selection, Snapshot};
+use super::{Bits, Part, Selection, Snapshot};
 use crate::time::Nanos;
 
 /// A record's place in one snapshot. Positions compare in timeline order: by time, then source, then as logged.
@@ -37,6 +37,10 @@ pub enum Direction {
 /// Orders positions in the direction of the walk.
 type Key = (Nanos, i64, i64);
 
+fn key_of(position: Position, sign: i64) -> Key {
+    (position.time * sign, position.part as i64 * sign, position.index as i64 * sign)
+}
+
 pub struct Walk<'a> {
     snapshot: &'a Snapshot,
     selection: Option<&'a Selection>,
@@ -51,13 +55,35 @@ pub struct Walk<'a> {
 impl<'a> Walk<'a> {
     /// The selected records from a position on, that position included.
     pub fn new(snapshot: &'a Snapshot, selection: Option<&'a Selection>, from: Position, direction: Direction) -> Self {
-        let (sign, ahead) = if direction == Direction::Forward { (1, snapshot.by_start()) } else { (-1, snapshot.by_end()) };
-        let from = (from.time * sign, from.part as i64 * sign, from.index as i64 * sign);
+        let (sign, ahead) =
+            if direction == Direction::Forward { (1, snapshot.by_start()) } else { (-1, snapshot.by_end()) };
+        let from = key_of(from, sign);
         Self { snapshot, selection, sign, from, ahead, open: BinaryHeap::new() }
     }
 
     pub fn whole(snapshot: &'a Snapshot, selection: &'a Selection) -> Self {
         Self::new(snapshot, Some(selection), Position::START, Direction::Forward)
+    }
+
+    /// The first record past a position among those that `pick` chooses in each part. Only parts in the way are asked.
+    pub fn nearest(
+        snapshot: &Snapshot,
+        from: Position,
+        direction: Direction,
+        pick: impl Fn(usize, &Part) -> Bits,
+    ) -> Option<Position> {
+        let Walk { sign, from, ahead, .. } = Walk::new(snapshot, None, from, direction);
+        let mut best: Option<(Key, Position)> = None;
+        for &(start, _, part) in ahead.iter().filter(|(_, end, _)| *end >= from.0) {
+            if best.is_some_and(|(key, _)| start > key.0) {
+                break;
+            }
+            let picked = pick(part as usize, &snapshot.parts[part as usize]);
+            let keyed =
+                picked.iter().map(|index| snapshot.position(part as usize, index)).map(|at| (key_of(at, sign), at));
+            best = keyed.filter(|(key, _)| *key > from).chain(best).min();
+        }
+        best.map(|(_, position)| position)
     }
 
     #[inline]
@@ -75,7 +101,8 @@ impl<'a> Walk<'a> {
     /// Queues the part's first selected record from so many steps in.
     #[inline]
     fn queue(&mut self, part: usize, steps: usize) {
-        let is_selected = |steps: &usize| self.selection.is_none_or(|all| all.parts[part].bits.has(self.index_at(part, *steps)));
+        let is_selected =
+            |steps: &usize| self.selection.is_none_or(|all| all.parts[part].bits.has(self.index_at(part, *steps)));
         if let Some(steps) = (steps..self.snapshot.parts[part].len()).find(is_selected) {
             self.open.push(Reverse((self.key_at(part, steps), steps)));
         }
@@ -104,7 +131,11 @@ impl Iterator for Walk<'_> {
             }
         }
         let Reverse(((time, part, index), steps)) = self.open.pop()?;
-        let position = Position { time: time * self.sign, part: part.unsigned_abs() as usize, index: index.unsigned_abs() as usize };
+        let position = Position {
+            time: time * self.sign,
+            part: part.unsigned_abs() as usize,
+            index: index.unsigned_abs() as usize,
+        };
         self.queue(position.part, steps + 1);
         Some(position)
     }

@@ -144,7 +144,9 @@ fn reach<'a>(key: &str, value: &Value<'a>, path: &str) -> Option<Value<'a>> {
 pub(super) fn part_of<'a>(whole: &Cow<'a, str>, part: &str) -> Cow<'a, str> {
     let start = (part.as_ptr() as usize).wrapping_sub(whole.as_ptr() as usize);
     match whole {
-        Cow::Borrowed(whole) if let Some(part) = whole.get(start..start.wrapping_add(part.len())) => Cow::Borrowed(part),
+        Cow::Borrowed(whole) if let Some(part) = whole.get(start..start.wrapping_add(part.len())) => {
+            Cow::Borrowed(part)
+        }
         _ => Cow::Owned(part.to_owned()),
     }
 }

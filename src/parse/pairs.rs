@@ -61,7 +61,8 @@ fn value(text: &str) -> (Value<'_>, usize) {
             (Value::Text(text[1..end].trim_ascii().into()), end + 2)
         }
         _ => {
-            let nested = if matches!(bytes, [b'{' | b'[', ..]) { brackets_end(bytes, 0).unwrap_or(text.len()) } else { 0 };
+            let nested =
+                if matches!(bytes, [b'{' | b'[', ..]) { brackets_end(bytes, 0).unwrap_or(text.len()) } else { 0 };
             let end = nested + bare_length(&bytes[nested..]);
             (Value::Bare(&text[..end]), end)
         }

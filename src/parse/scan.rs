@@ -96,7 +96,11 @@ impl Iterator for Members<'_> {
         let value = match first {
             b'"' => start + 1..string_end(text, start + 1).unwrap_or(text.len()),
             b'{' | b'[' => start..brackets_end(text, start).unwrap_or(text.len()),
-            _ => start..start + text[start..].iter().take_while(|&&byte| byte > b' ' && byte != b',' && byte != b'}').count(),
+            _ => {
+                start
+                    ..start
+                        + text[start..].iter().take_while(|&&byte| byte > b' ' && byte != b',' && byte != b'}').count()
+            }
         };
         self.at = value.end + usize::from(first == b'"');
         Some(Member { key, value, is_string: first == b'"' })

@@ -77,7 +77,8 @@ impl Shape {
     /// Names a pattern in queries. It is a part of the public contract, so the hash is written out here: FNV-1a.
     pub fn id(text: &str, level: Option<Level>) -> String {
         let bytes = Level::letter(level).bytes().chain(text.bytes());
-        let hash = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let hash =
+            bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
         format!("p{:010x}", hash >> 24)
     }
 
@@ -94,7 +95,9 @@ impl Shape {
             self.text.push_str("Trace ");
             self.mask(root.name, cluster);
             self.text.push(' ');
-            self.hide(trace::fields(root.fields).find(|(key, _)| matches!(*key, "url" | "key")).map_or("", |found| found.1));
+            self.hide(
+                trace::fields(root.fields).find(|(key, _)| matches!(*key, "url" | "key")).map_or("", |found| found.1),
+            );
         } else if let Some(request) = request::is_logged_request(entry).then(|| request::of(entry)).flatten() {
             self.text.push_str(if entry.format == Format::Audit { "audit " } else { "HTTP " });
             self.mask(request.verb, "");
@@ -144,7 +147,9 @@ impl Shape {
             at += 1;
             if CLASSES[usize::from(byte)] != 0 {
                 let mut seen = CLASSES[usize::from(byte)];
-                while let Some(class) = bytes.get(at).map(|&next| CLASSES[usize::from(next)]).filter(|&class| class != 0) {
+                while let Some(class) =
+                    bytes.get(at).map(|&next| CLASSES[usize::from(next)]).filter(|&class| class != 0)
+                {
                     seen |= class;
                     at += 1;
                 }
@@ -193,7 +198,10 @@ mod tests {
 
     #[test]
     fn names_addresses_and_numbers_are_masked() {
-        let shape = Shape::of_text(r#"Post "https://a.svc:9443/x?t=1": dial tcp 10.0.0.1:9443: refused for prod after 3s."#, "prod");
+        let shape = Shape::of_text(
+            r#"Post "https://a.svc:9443/x?t=1": dial tcp 10.0.0.1:9443: refused for prod after 3s."#,
+            "prod",
+        );
         assert_eq!(shape, "Post <*>: dial tcp <*>: refused for <*> after <*>.");
     }
 

@@ -111,6 +111,9 @@ mod tests {
         let found = frames(DUMP);
         assert_eq!(found, frames(&crate::text::squeeze(DUMP)));
         let seen: Vec<_> = found.iter().map(|frame| (frame.function.as_str(), frame.line, frame.is_own())).collect();
-        assert_eq!(seen, [("example.com/shop/ctl.(*Widget).Sync", 41, true), ("net/http.(*Server).Serve", 3285, false)]);
+        assert_eq!(
+            seen,
+            [("example.com/shop/ctl.(*Widget).Sync", 41, true), ("net/http.(*Server).Serve", 3285, false)]
+        );
     }
 }

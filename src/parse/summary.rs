@@ -61,7 +61,8 @@ impl Summary {
         let field = |key| trace::fields(root.fields).find(|(name, _)| *name == key).map_or("", |(_, value)| value);
         self.add(Tone::Message, format!("Trace {}", root.name));
         self.add(Tone::Duration, took);
-        let target = [field("url"), field("key"), field("name"), field("webhook")].into_iter().find(|text| !text.is_empty());
+        let target =
+            [field("url"), field("key"), field("name"), field("webhook")].into_iter().find(|text| !text.is_empty());
         self.add(Tone::Subject, format!("{} {}", field("verb"), target.unwrap_or(root.fields)));
         if block.contains(" err:") {
             let steps = trace::Trace::of(entry)?.steps;
@@ -119,7 +120,10 @@ impl Summary {
         // A legacy event's object is mostly the controller's own Deployment.
         if entry.message == "Event occurred" {
             let is_namespaced = !event.namespace.is_empty() && event.namespace != event.name;
-            self.add(Tone::Subject, if is_namespaced { format!("{}/{}", event.namespace, event.name) } else { event.name.into() });
+            self.add(
+                Tone::Subject,
+                if is_namespaced { format!("{}/{}", event.namespace, event.name) } else { event.name.into() },
+            );
         }
         let note = if entry.message == "Event occurred" { unescape(event.note) } else { event.note.into() };
         self.add(if event.severity == "Warning" { Tone::Error } else { Tone::Message }, note);
@@ -131,7 +135,10 @@ impl Summary {
         let verb = if condition.failure.is_some() { "could not be set to" } else { "is" };
         self.add(Tone::Message, format!("cluster {} {verb} {}", condition.cluster, condition.state.name()));
         self.add(Tone::Error, condition.failure.unwrap_or_default());
-        self.add(if condition.state == cluster::State::ImportFailed { Tone::Error } else { Tone::Field }, condition.note);
+        self.add(
+            if condition.state == cluster::State::ImportFailed { Tone::Error } else { Tone::Field },
+            condition.note,
+        );
         Some(())
     }
 
@@ -159,7 +166,8 @@ impl Summary {
 
 /// The object that a controller was working on: `namespace/name`, or the name where the namespace adds nothing.
 pub fn object_of(entry: &Entry<'_>) -> String {
-    let first = |keys: &[&str]| keys.iter().map(|key| entry.word(key)).find(|text| !text.is_empty()).unwrap_or_default();
+    let first =
+        |keys: &[&str]| keys.iter().map(|key| entry.word(key)).find(|text| !text.is_empty()).unwrap_or_default();
     match (first(&["namespace", "Request.Namespace"]), first(&["name", "Request.Name", "request"])) {
         (_, "") => {
             let error = entry.error().unwrap_or(entry.message.clone());

@@ -159,8 +159,10 @@ pub fn root(line: &str) -> Root<'_> {
         None => (line, None),
     };
     let dated = match line.split_once(" (started: ") {
-        Some((line, time)) => Some((line, Stamp::read(time.split(' ').take(2).collect::<Vec<_>>().join(" ").as_bytes())))
-            .map(|(line, read)| (line, read.map(|(stamp, _)| stamp.nanos))),
+        Some((line, time)) => {
+            Some((line, Stamp::read(time.split(' ').take(2).collect::<Vec<_>>().join(" ").as_bytes())))
+                .map(|(line, read)| (line, read.map(|(stamp, _)| stamp.nanos)))
+        }
         None => line.rsplit_once(" (").and_then(|(line, time)| Some((line, Some(header_date(time.as_bytes())?)))),
     };
     let (line, started) = dated.unwrap_or((line, None));
@@ -175,7 +177,8 @@ fn header_date(text: &[u8]) -> Option<Nanos> {
 }
 
 fn name_and_fields(text: &str) -> (&str, &str) {
-    let quoted = text.strip_prefix('"').and_then(|rest| rest.split_at_checked(super::scan::string_end(rest.as_bytes(), 0)?));
+    let quoted =
+        text.strip_prefix('"').and_then(|rest| rest.split_at_checked(super::scan::string_end(rest.as_bytes(), 0)?));
     quoted.map_or((text, ""), |(name, rest)| (name, rest[1..].trim_ascii()))
 }
 
@@ -244,7 +247,8 @@ fn since_start(shown: Nanos, started: Nanos, total: Nanos) -> Nanos {
     }
     // From 1.19 to 1.21 the seconds always print as 00: take the latest second of that minute that fits.
     let candidates = (0..60).rev().map(|seconds| offset + seconds * SECOND);
-    let fitting = candidates.filter(|_| shown % MINUTE < SECOND).find(|offset| (0..=total + SECOND / 500).contains(offset));
+    let fitting =
+        candidates.filter(|_| shown % MINUTE < SECOND).find(|offset| (0..=total + SECOND / 500).contains(offset));
     let is_believable = (0..=total + SECOND / 500).contains(&offset) && started % MINUTE + total >= MINUTE;
     if is_believable { offset } else { fitting.unwrap_or(offset.clamp(0, total)) }
 }
@@ -283,7 +287,12 @@ Trace[42]: ---"Writing http response done" 80ms (00:00:00.499)
 Trace[42]: [700.05ms] [700.05ms] END"#;
 
     fn outline(block: &str) -> Vec<(usize, Nanos, Nanos)> {
-        of_block(block).unwrap().steps.iter().map(|step| (step.depth, step.offset / MILLI, step.duration / MILLI)).collect()
+        of_block(block)
+            .unwrap()
+            .steps
+            .iter()
+            .map(|step| (step.depth, step.offset / MILLI, step.duration / MILLI))
+            .collect()
     }
 
     #[test]

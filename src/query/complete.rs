@@ -55,7 +55,8 @@ fn ranked<'a>(choices: impl Iterator<Item = &'a str>, stem: &str) -> impl Iterat
     let (mut starting, others): (Vec<&str>, Vec<&str>) = choices.partition(|choice| choice.starts_with(stem));
     if starting.is_empty() {
         let matcher = SkimMatcherV2::default().ignore_case();
-        let mut scored: Vec<_> = others.into_iter().filter_map(|choice| Some((-matcher.fuzzy_match(choice, stem)?, choice))).collect();
+        let mut scored: Vec<_> =
+            others.into_iter().filter_map(|choice| Some((-matcher.fuzzy_match(choice, stem)?, choice))).collect();
         scored.sort_unstable();
         starting.extend(scored.into_iter().map(|(_, choice)| choice));
     }

@@ -33,7 +33,8 @@ impl<'a> Evaluation<'a> {
                 break;
             }
             if self.needs_text(condition) {
-                let rest = |text: &Text<'_>| Evaluation { text: Some(text), ..*self }.all(&conditions[at..], records.clone());
+                let rest =
+                    |text: &Text<'_>| Evaluation { text: Some(text), ..*self }.all(&conditions[at..], records.clone());
                 return self.part.with_text_of(&records, rest).unwrap_or_else(|| records.emptied());
             }
             records = self.one(condition, records);
@@ -68,8 +69,12 @@ impl<'a> Evaluation<'a> {
             (Term::Kind(kinds), _) if let Some(facts) = part.ready_facts() => records.and(&facts.having(*kinds)),
             (Term::Key(key, test, _), _) if key.is_indexed(part) => self.indexed(key, test, records),
             (_, None) => records.emptied(),
-            (Term::Kind(kinds), Some(text)) => records.filtered(|index| text.entry(index, &text.raw(index)).facets().kinds.intersects(*kinds)),
-            (Term::Text(matcher, search), Some(text)) => searched(text, search.as_ref(), &records, |index| matcher.is_in_record(text.raw_bytes(index))),
+            (Term::Kind(kinds), Some(text)) => {
+                records.filtered(|index| text.entry(index, &text.raw(index)).facets().kinds.intersects(*kinds))
+            }
+            (Term::Text(matcher, search), Some(text)) => {
+                searched(text, search.as_ref(), &records, |index| matcher.is_in_record(text.raw_bytes(index)))
+            }
             (Term::Key(key, test, search), Some(text)) => searched(text, search.as_ref(), &records, |index| {
                 let raw = text.raw(index);
                 let mut entry = text.entry(index, &raw);
@@ -105,7 +110,11 @@ impl<'a> Evaluation<'a> {
                 kept.and(&records)
             }
             (Key::Source | Key::Component, _) if *key == Key::Source || !part.origin.embeds_etcd => {
-                if passes(0) { records } else { records.emptied() }
+                if passes(0) {
+                    records
+                } else {
+                    records.emptied()
+                }
             }
             _ => records.filtered(passes),
         }
@@ -121,7 +130,9 @@ impl<'a> Evaluation<'a> {
                 last_component = (component, component.is_some_and(matches));
             }
             let may_be_in_message = || fuzzy.find(raw).is_some() || memchr::memchr(b'\\', raw).is_some();
-            named.has(index) || last_component.1 || (may_be_in_message() && matches(&text.entry(index, &text.raw(index)).message))
+            named.has(index)
+                || last_component.1
+                || (may_be_in_message() && matches(&text.entry(index, &text.raw(index)).message))
         })
     }
 }

@@ -51,7 +51,11 @@ fn ignores_case(text: &str) -> bool {
 }
 
 fn build(pattern: &str, ignores_case: bool, is_unicode: bool) -> Result<Regex, String> {
-    let built = RegexBuilder::new(pattern).case_insensitive(ignores_case).unicode(is_unicode).size_limit(LARGEST_PROGRAM).build();
+    let built = RegexBuilder::new(pattern)
+        .case_insensitive(ignores_case)
+        .unicode(is_unicode)
+        .size_limit(LARGEST_PROGRAM)
+        .build();
     built.map_err(|error| match error {
         regex::Error::Syntax(text) => text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned(),
         _ => "this is too large to search for".to_owned(),
@@ -82,7 +86,8 @@ impl Matcher {
 
     pub fn regex(pattern: &str) -> Result<Self, String> {
         // The capital of `\S` or `\W` says nothing about case.
-        let letters: String = pattern.split('\\').enumerate().flat_map(|(at, piece)| piece.chars().skip(usize::from(at > 0))).collect();
+        let letters: String =
+            pattern.split('\\').enumerate().flat_map(|(at, piece)| piece.chars().skip(usize::from(at > 0))).collect();
         let ignores_case = ignores_case(&letters);
         let regex = build(pattern, ignores_case, true)?;
         let literals = regex_syntax::parse(pattern).ok().and_then(|tree| required(&tree, ignores_case));
@@ -121,7 +126,11 @@ fn required(tree: &Hir, ignores_case: bool) -> Option<Vec<Literal>> {
         HirKind::Capture(group) => required(&group.sub, ignores_case),
         HirKind::Repetition(repeated) if repeated.min > 0 => required(&repeated.sub, ignores_case),
         HirKind::Concat(pieces) => strongest(pieces.iter().filter_map(|piece| required(piece, ignores_case))),
-        HirKind::Alternation(choices) => choices.iter().map(|choice| required(choice, ignores_case)).collect::<Option<Vec<_>>>().map(|sets| sets.concat()),
+        HirKind::Alternation(choices) => choices
+            .iter()
+            .map(|choice| required(choice, ignores_case))
+            .collect::<Option<Vec<_>>>()
+            .map(|sets| sets.concat()),
         _ => None,
     }
 }
@@ -147,7 +156,8 @@ impl Fuzzy {
             for (done, &wanted) in rest.iter().enumerate() {
                 // Most starts are false, and giving up on a wide first gap settles them quickly.
                 let limit = limit.min(end + 6 + done * 4);
-                let is_wanted = |&byte: &u8| byte == wanted || (self.ignores_case && byte.to_ascii_lowercase() == wanted);
+                let is_wanted =
+                    |&byte: &u8| byte == wanted || (self.ignores_case && byte.to_ascii_lowercase() == wanted);
                 end += text[end..limit].iter().position(is_wanted)? + 1;
             }
             Some(start..end)

@@ -61,6 +61,24 @@ impl Query {
         }
     }
 
+    /// Where a term stands by itself in the text, as [`Self::text_with`] would have put it.
+    fn place_of(&self, term: &str) -> Option<usize> {
+        let stands_alone = |&(at, _): &(usize, &str)| {
+            let (before, after) = (&self.text[..at], &self.text[at + term.len()..]);
+            (before.is_empty() || before.ends_with(' ')) && (after.is_empty() || after.starts_with(' '))
+        };
+        self.text.rmatch_indices(term).find(stands_alone).map(|(at, _)| at)
+    }
+
+    pub fn has_term(&self, term: &str) -> bool {
+        self.place_of(term).is_some()
+    }
+
+    pub fn text_without(&self, term: &str) -> String {
+        self.place_of(term)
+            .map_or(self.text.clone(), |at| format!("{}{}", self.text[..at].trim_end(), &self.text[at + term.len()..]))
+    }
+
     /// The last instant that a match can have, given the last record's.
     pub fn upper_bound(&self, latest: Nanos) -> Option<Nanos> {
         let bound = |condition: &Expr| match condition {
@@ -73,6 +91,10 @@ impl Query {
     /// Whether it needs to be told which records are harmless noise.
     pub fn asks_for_noise(&self) -> bool {
         self.conditions.iter().any(|condition| condition.has(&|term| matches!(term, Term::Noise)))
+    }
+
+    pub fn names_a_field(&self) -> bool {
+        self.conditions.iter().any(|condition| !condition.fields().is_empty())
     }
 
     /// A search that the text of every match passes, if there is one.
@@ -88,8 +110,12 @@ impl Query {
     /// The places in a row of text that show why it matched, in order and apart.
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = Vec::new();
-        self.conditions.iter().for_each(|condition| condition.each_wanted(&mut |term| term.highlight(text, &mut ranges)));
-        ranges.retain(|range| !range.is_empty() && text.is_char_boundary(range.start) && text.is_char_boundary(range.end));
+        self.conditions
+            .iter()
+            .for_each(|condition| condition.each_wanted(&mut |term| term.highlight(text, &mut ranges)));
+        ranges.retain(|range| {
+            !range.is_empty() && text.is_char_boundary(range.start) && text.is_char_boundary(range.end)
+        });
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
             let overlaps = next.start <= kept.end;

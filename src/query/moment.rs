@@ -1,7 +1,7 @@
 //! Times as users type them.
 
 use super::term::Order;
-use crate::time::{DAY, MINUTE, Nanos, SECOND, Stamp, Zone, Anchor, clock, duration};
+use crate::time::{Anchor, DAY, MINUTE, Nanos, SECOND, Stamp, Zone, clock, duration};
 
 #[derive(Clone, Debug)]
 pub enum Moment {
@@ -32,8 +32,13 @@ impl Moment {
             length => (time, SECOND / 10i64.pow(length.saturating_sub(9).min(9) as u32)),
         };
         if !has_date {
-            let (since_midnight, _) = clock(time.as_bytes()).filter(|&(_, length)| length == time.len() && unit < DAY)?;
-            return Some(Self::Daily(since_midnight, unit, if suffix.is_empty() { zone.clone() } else { suffix.parse().ok()? }));
+            let (since_midnight, _) =
+                clock(time.as_bytes()).filter(|&(_, length)| length == time.len() && unit < DAY)?;
+            return Some(Self::Daily(
+                since_midnight,
+                unit,
+                if suffix.is_empty() { zone.clone() } else { suffix.parse().ok()? },
+            ));
         }
         let whole = format!("{day}T{time}{suffix}");
         let (stamp, _) = Stamp::read(whole.as_bytes()).filter(|&(_, length)| length == whole.len())?;

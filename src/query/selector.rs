@@ -19,7 +19,8 @@ pub struct Selector {
 
 impl Selector {
     pub fn new(query: Query) -> Self {
-        let is_passing = |condition: &Expr| condition.has(&|term| matches!(term, Term::Noise | Term::Time(_, Moment::Ago(_))));
+        let is_passing =
+            |condition: &Expr| condition.has(&|term| matches!(term, Term::Noise | Term::Time(_, Moment::Ago(_))));
         let (passing, lasting) = query.conditions.iter().cloned().partition(is_passing);
         Self { query, lasting, passing, memo: Memo::default() }
     }
@@ -27,7 +28,9 @@ impl Selector {
     /// `noise` is needed if the query asks for it. There is no result if the work was cancelled.
     pub fn select(&self, snapshot: &Snapshot, noise: Option<&Selection>, cancel: &Cancel) -> Option<Selection> {
         let candidates = |part: &Part| if part.is_ruled_out { Bits::none(part.len()) } else { Bits::all(part.len()) };
-        let picked = self.memo.each(snapshot, cancel, |_, part| Picked::new(part, Evaluation::of(part).all(&self.lasting, candidates(part))))?;
+        let picked = self.memo.each(snapshot, cancel, |_, part| {
+            Picked::new(part, Evaluation::of(part).all(&self.lasting, candidates(part)))
+        })?;
         if self.passing.is_empty() {
             return Some(Selection::new(picked));
         }

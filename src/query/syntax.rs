@@ -31,7 +31,12 @@ impl QueryError {
         let to = query.floor_char_boundary(self.place.start + 2 * CONTEXT);
         let cells = |range: Range<usize>| safe_line(&query[range]).width();
         let mark = "^".repeat(cells(self.place.start..self.place.end.min(to)).max(1));
-        format!("{}\n  {}\n  {}{mark}", safe_line(&self.message), safe_line(&query[from..to]), " ".repeat(cells(from..self.place.start)))
+        format!(
+            "{}\n  {}\n  {}{mark}",
+            safe_line(&self.message),
+            safe_line(&query[from..to]),
+            " ".repeat(cells(from..self.place.start))
+        )
     }
 }
 
@@ -41,14 +46,23 @@ pub fn quoted(text: &str) -> String {
 
 /// The term for a field that has, or with `!=` lacks, exactly this value. Without a value, the term's start.
 pub fn field_term(name: &str, operator: &str, value: Option<&str>) -> String {
-    let is_plain = |text: &str| !text.is_empty() && !text.ends_with('/') && text.chars().all(|c| c.is_alphanumeric() || "._-/:@".contains(c));
+    let is_plain = |text: &str| {
+        !text.is_empty() && !text.ends_with('/') && text.chars().all(|c| c.is_alphanumeric() || "._-/:@".contains(c))
+    };
     let name = if name_length(name) == name.len() { name.to_owned() } else { quoted(name) };
-    format!("{name}{operator}{}", value.map_or(String::new(), |value| if is_plain(value) { value.to_owned() } else { quoted(value) }))
+    format!(
+        "{name}{operator}{}",
+        value.map_or(String::new(), |value| if is_plain(value) { value.to_owned() } else { quoted(value) })
+    )
 }
 
 /// The length of the field name that starts `text`.
 pub fn name_length(text: &str) -> usize {
-    let is_part = |&(at, byte): &(usize, u8)| byte.is_ascii_alphabetic() || b"_@".contains(&byte) || (at > 0 && (byte.is_ascii_digit() || b".-/".contains(&byte)));
+    let is_part = |&(at, byte): &(usize, u8)| {
+        byte.is_ascii_alphabetic()
+            || b"_@".contains(&byte)
+            || (at > 0 && (byte.is_ascii_digit() || b".-/".contains(&byte)))
+    };
     text.bytes().enumerate().take_while(is_part).count()
 }
 
@@ -125,11 +139,16 @@ impl<'a> Parser<'a> {
     fn single(&mut self) -> Result<Expr, QueryError> {
         let (rest, start) = (self.rest(), self.at);
         if let Some(keyword) = ["and", "or"].into_iter().find(|keyword| self.is_at(keyword)) {
-            return Err(error(format!("'{keyword}' needs a term on each side; quote it to search for the word"), start..start + keyword.len()));
+            return Err(error(
+                format!("'{keyword}' needs a term on each side; quote it to search for the word"),
+                start..start + keyword.len(),
+            ));
         }
         match rest.as_bytes() {
             [] | [b')', ..] => Err(error("a term is missing here", start..self.text.len().min(start + 1))),
-            [b'(', ..] if self.depth == DEEPEST_NESTING => Err(error(format!("brackets nest at most {DEEPEST_NESTING} deep"), start..start + 1)),
+            [b'(', ..] if self.depth == DEEPEST_NESTING => {
+                Err(error(format!("brackets nest at most {DEEPEST_NESTING} deep"), start..start + 1))
+            }
             [b'(', ..] => {
                 (self.at, self.depth) = (start + 1, self.depth + 1);
                 let inner = self.any()?;
@@ -142,7 +161,8 @@ impl<'a> Parser<'a> {
             // Two dashes start a flag, which people search for.
             [b'-', next, ..] if *next != b'-' && !next.is_ascii_whitespace() => {
                 self.at += 1;
-                if self.text[self.at..].starts_with('(') { self.single() } else { self.term() }.map(|inner| Expr::Not(inner.into()))
+                if self.text[self.at..].starts_with('(') { self.single() } else { self.term() }
+                    .map(|inner| Expr::Not(inner.into()))
             }
             _ => self.term(),
         }
@@ -162,10 +182,13 @@ impl<'a> Parser<'a> {
                 self.text[start..self.at].to_owned()
             }
         };
-        if let Some(operator) = OPERATORS.into_iter().find(|operator| !name.is_empty() && self.text[self.at..].starts_with(operator)) {
+        if let Some(operator) =
+            OPERATORS.into_iter().find(|operator| !name.is_empty() && self.text[self.at..].starts_with(operator))
+        {
             self.at += operator.len();
             let (from, value) = (self.at, self.word()?);
-            let term = comparison(Key::named(&name), operator, value, self.zone).map_err(|message| error(message, from..self.at))?;
+            let term = comparison(Key::named(&name), operator, value, self.zone)
+                .map_err(|message| error(message, from..self.at))?;
             return Ok(if operator == "!=" { Expr::Not(Expr::Term(term).into()) } else { Expr::Term(term) });
         }
         self.at = start;
@@ -185,11 +208,15 @@ impl<'a> Parser<'a> {
         let mut word = &rest[..self.word_length(rest)];
         // A regular expression may hold spaces. A path has more slashes, or none at its end.
         if word.len() > 1 && word.rfind('/') == Some(0) {
-            let closing = rest[1..].find('/').map(|at| at + 2).filter(|&end| self.word_length(&rest[end..]) == 0 && !rest[..end].ends_with(" /"));
+            let closing = rest[1..]
+                .find('/')
+                .map(|at| at + 2)
+                .filter(|&end| self.word_length(&rest[end..]) == 0 && !rest[..end].ends_with(" /"));
             word = closing.map_or(word, |end| &rest[..end]);
         }
         self.at += word.len();
-        let pattern = word.strip_prefix('/').and_then(|word| word.strip_suffix('/')).filter(|pattern| !pattern.is_empty());
+        let pattern =
+            word.strip_prefix('/').and_then(|word| word.strip_suffix('/')).filter(|pattern| !pattern.is_empty());
         Ok(pattern.map_or_else(|| Word::Bare(word.to_owned()), |pattern| Word::Regex(pattern.to_owned())))
     }
 
@@ -219,7 +246,12 @@ impl<'a> Parser<'a> {
                     return Ok(text);
                 }
                 '\\' if let Some((_, next)) = characters.next_if(|(_, next)| "\"\\nt".contains(*next)) => {
-                    text.push([('n', '\n'), ('t', '\t')].into_iter().find(|(letter, _)| *letter == next).map_or(next, |(_, meant)| meant));
+                    text.push(
+                        [('n', '\n'), ('t', '\t')]
+                            .into_iter()
+                            .find(|(letter, _)| *letter == next)
+                            .map_or(next, |(_, meant)| meant),
+                    );
                 }
                 _ => text.push(character),
             }
@@ -236,9 +268,11 @@ fn joined(mut parts: Vec<Expr>, join: fn(Vec<Expr>) -> Expr) -> Expr {
 fn prefixed(prefix: &str, word: &str) -> Result<Term, String> {
     match prefix {
         "is:" if word == "noise" => Ok(Term::Noise),
-        "is:" => KINDS.iter().find(|(name, _)| *name == word).map(|(_, kinds)| Term::Kind(*kinds)).ok_or_else(|| {
-            format!("the kinds are {} and noise", KINDS.map(|(name, _)| name).join(", "))
-        }),
+        "is:" => KINDS
+            .iter()
+            .find(|(name, _)| *name == word)
+            .map(|(_, kinds)| Term::Kind(*kinds))
+            .ok_or_else(|| format!("the kinds are {} and noise", KINDS.map(|(name, _)| name).join(", "))),
         _ if word.is_empty() => Err(format!("'{prefix}' needs a word after it")),
         "has:" => Ok(Term::key(Key::named(word), Test::Exists)),
         _ => Ok(Term::Fuzzy(Fuzzy::new(word))),
@@ -249,8 +283,12 @@ fn comparison(key: Key, operator: &str, value: Word, zone: &Zone) -> Result<Term
     let orders = [("<", Order::Less), ("<=", Order::AtMost), (">=", Order::AtLeast), (">", Order::Greater)];
     let order = orders.into_iter().find(|(name, _)| *name == operator).map_or(Order::Equal, |(_, order)| order);
     let (text, is_glob) = match value {
-        Word::Bare(text) if text.is_empty() => return Err(format!("'{operator}' needs a value; quote the term to search for it as text")),
-        Word::Regex(pattern) if order == Order::Equal => return Ok(Term::key(key, Test::Text(Matcher::regex(&pattern)?))),
+        Word::Bare(text) if text.is_empty() => {
+            return Err(format!("'{operator}' needs a value; quote the term to search for it as text"));
+        }
+        Word::Regex(pattern) if order == Order::Equal => {
+            return Ok(Term::key(key, Test::Text(Matcher::regex(&pattern)?)));
+        }
         Word::Bare(text) => (text.clone(), text.contains(['*', '?'])),
         Word::Quoted(text) | Word::Regex(text) => (text, false),
     };
@@ -258,16 +296,28 @@ fn comparison(key: Key, operator: &str, value: Word, zone: &Zone) -> Result<Term
         _ if operator == "~=" => Test::Text(Matcher::substring(&text)?),
         _ if is_glob && order == Order::Equal => Test::Text(Matcher::whole(&text, true)?),
         Key::Level => {
-            let level = Level::named(text.as_bytes()).ok_or_else(|| format!("the levels are {}", Level::ALL.map(Level::name).join(", ")))?;
+            let level = Level::named(text.as_bytes())
+                .ok_or_else(|| format!("the levels are {}", Level::ALL.map(Level::name).join(", ")))?;
             return Ok(Term::Level(order, level));
         }
-        Key::Time => return Ok(Term::Time(order, Moment::parse(&text, zone).ok_or_else(|| format!("a time looks like {}", Moment::EXAMPLES))?)),
-        Key::Duration => Test::Duration(order, duration::parse(&text).ok_or("a duration has a unit, as in 300ms or 1.5s")?),
+        Key::Time => {
+            return Ok(Term::Time(
+                order,
+                Moment::parse(&text, zone).ok_or_else(|| format!("a time looks like {}", Moment::EXAMPLES))?,
+            ));
+        }
+        Key::Duration => {
+            Test::Duration(order, duration::parse(&text).ok_or("a duration has a unit, as in 300ms or 1.5s")?)
+        }
         _ if order == Order::Equal => Test::Text(Matcher::whole(&text, false)?),
         _ => match (duration::parse(&text), text.parse::<f64>().ok().filter(|number| number.is_finite())) {
             (Some(duration), _) => Test::Duration(order, duration),
             (_, Some(number)) => Test::Number(order, number),
-            _ => return Err(format!("'{operator}' needs a number or a duration; quote the term to search for it as text")),
+            _ => {
+                return Err(format!(
+                    "'{operator}' needs a number or a duration; quote the term to search for it as text"
+                ));
+            }
         },
     };
     Ok(Term::key(key, test))

@@ -21,12 +21,13 @@ pub const KINDS: [(&str, Kinds); 8] = [
     ("problem", Kinds::PROBLEM),
     ("request", Kinds::REQUEST),
     ("milestone", Kinds::MILESTONE),
-("transition", Kinds::CLUSTER_STATE),
-("reconcile-error", Kinds::RECONCILE_ERROR),
+    ("transition", Kinds::CLUSTER_STATE),
+    ("reconcile-error", Kinds::RECONCILE_ERROR),
 ];
 
 /// Fields whose names need not be in a record's text.
-const DERIVED_FIELDS: [&str; 10] = ["type", "reason", "kind", "namespace", "name", "trace", "delay", "key", "caller", "logger"];
+const DERIVED_FIELDS: [&str; 10] =
+    ["type", "reason", "kind", "namespace", "name", "trace", "delay", "key", "caller", "logger"];
 
 /// Something that a record has: one of its own keys, or a field.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,7 +65,7 @@ impl Key {
         ("duration_ms", Self::DurationMillis),
         ("raw", Self::Raw),
         ("pattern", Self::Pattern),
-("milestone", Self::Milestone),
+        ("milestone", Self::Milestone),
     ];
 
     pub fn named(name: &str) -> Self {
@@ -92,14 +93,18 @@ impl Key {
         let took = || facts.map_or_else(|| entry?.facets().duration, |facts| facts.duration(index));
         let named = |name: Cow<'a, str>| Some(name).filter(|name| !name.is_empty());
         match self {
-            Self::Time => Some(part.time(index)).filter(|&time| time != crate::model::UNDATED).map(|time| rfc3339(time).into()),
+            Self::Time => {
+                Some(part.time(index)).filter(|&time| time != crate::model::UNDATED).map(|time| rfc3339(time).into())
+            }
             Self::Level => part.tags()[index].level().map(|level| level.name().into()),
             Self::Source => Some(part.origin.name.as_str().into()),
             Self::Line => Some(part.line(index).to_string().into()),
             Self::Index => Some((part.record_id(index).ordinal + 1).to_string().into()),
             Self::Component => part.component(index).map(Cow::from),
-            Self::Controller => facts.map_or_else(|| named(entry?.facets().controller), |facts| facts.controllers.of(index).map(Cow::from)),
-            Self::Cluster => facts.map_or_else(|| named(entry?.facets().cluster.into()), |facts| facts.clusters.of(index).map(Cow::from)),
+            Self::Controller => facts
+                .map_or_else(|| named(entry?.facets().controller), |facts| facts.controllers.of(index).map(Cow::from)),
+            Self::Cluster => facts
+                .map_or_else(|| named(entry?.facets().cluster.into()), |facts| facts.clusters.of(index).map(Cow::from)),
             Self::Duration => took().map(|took| format!("{took}ns").into()),
             Self::DurationMillis => took().map(|took| duration::millis(took).to_string().into()),
             Self::Message => Some(Cow::Borrowed(&*entry?.message)),
@@ -110,7 +115,7 @@ impl Key {
                 Shape::id(shape.text(), entry.level).into()
             }),
             Self::Milestone => milestone::of(entry?).map(|milestone| milestone.name().into()),
-Self::Field(path) => entry?.lookup(path).map(|value| value.text()),
+            Self::Field(path) => entry?.lookup(path).map(|value| value.text()),
         }
     }
 
@@ -157,7 +162,11 @@ impl Test {
         match self {
             Self::Exists => true,
             Self::Text(matcher) => matcher.is_match(value),
-            Self::Number(order, wanted) => value.parse::<f64>().ok().and_then(|found| found.partial_cmp(wanted)).is_some_and(|found| order.holds(found)),
+            Self::Number(order, wanted) => value
+                .parse::<f64>()
+                .ok()
+                .and_then(|found| found.partial_cmp(wanted))
+                .is_some_and(|found| order.holds(found)),
             Self::Duration(order, wanted) => duration::parse(value).is_some_and(|found| order.holds(found.cmp(wanted))),
         }
     }
@@ -187,7 +196,8 @@ impl Term {
 
     fn literals_of(key: &Key, test: &Test) -> Option<Vec<Literal>> {
         let is_in_the_text = matches!(key, Key::Cluster | Key::Message | Key::Raw | Key::Field(_));
-        let of_value = if let Test::Text(matcher) = test { matcher.literals.clone().filter(|_| is_in_the_text) } else { None };
+        let of_value =
+            if let Test::Text(matcher) = test { matcher.literals.clone().filter(|_| is_in_the_text) } else { None };
         of_value.or_else(|| key.literals())
     }
 
@@ -203,7 +213,9 @@ impl Term {
     pub fn highlight(&self, text: &str, ranges: &mut Vec<Range<usize>>) {
         match self {
             Self::Text(matcher, _) => matcher.highlight(text, ranges),
-            Self::Key(Key::Cluster | Key::Message | Key::Raw | Key::Field(_), Test::Text(matcher), _) => matcher.highlight(text, ranges),
+            Self::Key(Key::Cluster | Key::Message | Key::Raw | Key::Field(_), Test::Text(matcher), _) => {
+                matcher.highlight(text, ranges)
+            }
             Self::Fuzzy(fuzzy) => ranges.extend(fuzzy.find(text.as_bytes())),
             _ => {}
         }
@@ -223,8 +235,13 @@ impl Expr {
     pub fn cost(&self) -> u8 {
         match self {
             Self::Term(Term::Level(..) | Term::Time(..) | Term::Noise) => 0,
-            Self::Term(Term::Key(Key::Source | Key::Component | Key::Line | Key::Index | Key::Level | Key::Time, ..)) => 0,
-            Self::Term(Term::Kind(_) | Term::Key(Key::Controller | Key::Cluster | Key::Duration | Key::DurationMillis, ..)) => 1,
+            Self::Term(Term::Key(
+                Key::Source | Key::Component | Key::Line | Key::Index | Key::Level | Key::Time,
+                ..,
+            )) => 0,
+            Self::Term(
+                Term::Kind(_) | Term::Key(Key::Controller | Key::Cluster | Key::Duration | Key::DurationMillis, ..),
+            ) => 1,
             Self::Term(Term::Text(_, Some(_))) => 2,
             Self::Term(Term::Key(_, _, Some(_))) => 3,
             Self::Term(_) => 4,

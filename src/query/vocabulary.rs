@@ -50,12 +50,17 @@ impl Vocabulary {
             values.sort_by(|one, other| other.1.cmp(&one.1).then_with(|| one.0.cmp(&other.0)));
             values.into_iter().map(|(value, _)| value).collect()
         };
-        let mut values: BTreeMap<String, Vec<String>> = counts.into_iter().map(|(name, values)| (name, commonest(values))).collect();
+        let mut values: BTreeMap<String, Vec<String>> =
+            counts.into_iter().map(|(name, values)| (name, commonest(values))).collect();
         if let Some(errors) = values.get("err").cloned() {
             values.entry("error".to_owned()).or_insert(errors);
         }
-        let sorted = |names: &mut dyn Iterator<Item = &str>| names.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect();
-        let indexed = |column: fn(&Part) -> Option<&Names>| sorted(&mut snapshot.parts.iter().filter_map(|part| column(part)).flat_map(Names::all).map(|name| &**name));
+        let sorted = |names: &mut dyn Iterator<Item = &str>| {
+            names.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+        };
+        let indexed = |column: fn(&Part) -> Option<&Names>| {
+            sorted(&mut snapshot.parts.iter().filter_map(|part| column(part)).flat_map(Names::all).map(|name| &**name))
+        };
         let origins = || snapshot.sources.iter().map(|source| &source.origin);
         values.extend(Key::OWN.map(|(name, key)| {
             let values = match key {
@@ -75,12 +80,20 @@ impl Vocabulary {
     pub fn hint(&self, query: &Query, snapshot: &Snapshot, cancel: &Cancel) -> Option<String> {
         let is_anywhere = |name: &str| {
             let has = [Expr::Term(Term::key(Key::Field(name.to_owned()), Test::Exists))];
-            let in_part = |part: &Part| cancel.check().is_none() || !Evaluation::of(part).all(&has, Bits::all(part.len())).is_empty();
+            let in_part = |part: &Part| {
+                cancel.check().is_none() || !Evaluation::of(part).all(&has, Bits::all(part.len())).is_empty()
+            };
             self.values.contains_key(&Key::name_of_field(name)) || snapshot.parts.par_iter().any(|part| in_part(part))
         };
-        let name = query.conditions.iter().flat_map(Expr::fields).find(|name| snapshot.records > 0 && !is_anywhere(name))?;
+        let name =
+            query.conditions.iter().flat_map(Expr::fields).find(|name| snapshot.records > 0 && !is_anywhere(name))?;
         let likeness = |known: &String| strsim::jaro_winkler(&known.to_lowercase(), &name.to_lowercase());
-        let mut near: Vec<(f64, &str)> = self.values.keys().map(|known| (likeness(known), known.as_str())).filter(|(likeness, _)| *likeness > 0.8).collect();
+        let mut near: Vec<(f64, &str)> = self
+            .values
+            .keys()
+            .map(|known| (likeness(known), known.as_str()))
+            .filter(|(likeness, _)| *likeness > 0.8)
+            .collect();
         near.sort_by(|one, other| other.0.total_cmp(&one.0));
         let near: Vec<&str> = near.into_iter().take(3).map(|(_, known)| known).collect();
         let nearest = if near.is_empty() { String::new() } else { format!(" (nearest: {})", near.join(", ")) };

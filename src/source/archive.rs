@@ -20,7 +20,8 @@ pub fn each_in_tar(reader: &mut dyn Read, visit: &mut dyn FnMut(Member<'_>) -> b
         let entry = entry.map_err(|error| damaged("tar", &error))?;
         let kind = entry.header().entry_type();
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let modified = entry.header().mtime().ok().and_then(|seconds| Nanos::try_from(seconds).ok()?.checked_mul(SECOND));
+        let modified =
+            entry.header().mtime().ok().and_then(|seconds| Nanos::try_from(seconds).ok()?.checked_mul(SECOND));
         let mut content = Exactly { left: entry.size(), reader: entry };
         let has_content = kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse();
         let member = Member { path, modified, content: if has_content { Some(&mut content) } else { None } };
@@ -51,7 +52,9 @@ pub fn each_in_zip(mut file: File, visit: &mut dyn FnMut(Member<'_>) -> bool) ->
                     break;
                 }
             }
-            Err(error) => first_error = first_error.or(Some(format!("zip entry {} cannot be read ({error})", index + 1))),
+            Err(error) => {
+                first_error = first_error.or(Some(format!("zip entry {} cannot be read ({error})", index + 1)))
+            }
         }
     }
     first_error.map_or(Ok(()), |message| Err(io::Error::other(message)))
@@ -60,7 +63,8 @@ pub fn each_in_zip(mut file: File, visit: &mut dyn FnMut(Member<'_>) -> bool) ->
 fn visit_zip_entry<R: Read>(mut entry: zip::read::ZipFile<'_, R>, visit: &mut dyn FnMut(Member<'_>) -> bool) -> bool {
     let path = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
     let modified = entry.last_modified().and_then(|at| date(at.year().into(), at.month().into(), at.day().into()));
-    entry.is_dir() || visit(Member { path, modified, content: if entry.is_symlink() { None } else { Some(&mut entry) } })
+    entry.is_dir()
+        || visit(Member { path, modified, content: if entry.is_symlink() { None } else { Some(&mut entry) } })
 }
 
 fn damaged(format: &str, error: &io::Error) -> io::Error {

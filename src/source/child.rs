@@ -47,7 +47,7 @@ impl Children {
 pub fn end_all() {
     let mut children = children();
     children.is_closed = true;
-    let signal_all = |signal| children.groups.iter().for_each(|&group| drop(kill_process_group(group, signal)));
+    let signal_all = |signal| children.groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
     signal_all(Signal::TERM);
     let deadline = Instant::now() + Duration::from_millis(100);
     while Instant::now() < deadline && children.groups.iter().any(|&group| test_kill_process_group(group).is_ok()) {
@@ -88,7 +88,8 @@ impl Child {
         if children.is_closed {
             return Err(io::Error::other("ktrail is exiting"));
         }
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
         let group = Pid::from_child(&child);
         children.groups.push(group);
         children.tell_watchdog();
@@ -116,16 +117,18 @@ impl Child {
     pub fn wait(&self) -> Exit {
         loop {
             match waitpid(Some(self.group), WaitOptions::UNTRACED) {
-                Ok(Some((_, status))) => match (status.exit_status(), status.terminating_signal(), status.stopping_signal()) {
-                    (Some(status), ..) => return Exit::Status(status),
-                    (_, Some(signal), _) => return Exit::Signal(signal),
-                    (.., Some(signal)) if [Signal::TTIN.as_raw(), Signal::TTOU.as_raw()].contains(&signal) => {
-                        self.end();
-                        self.wait();
-                        return Exit::WantedTerminal;
+                Ok(Some((_, status))) => {
+                    match (status.exit_status(), status.terminating_signal(), status.stopping_signal()) {
+                        (Some(status), ..) => return Exit::Status(status),
+                        (_, Some(signal), _) => return Exit::Signal(signal),
+                        (.., Some(signal)) if [Signal::TTIN.as_raw(), Signal::TTOU.as_raw()].contains(&signal) => {
+                            self.end();
+                            self.wait();
+                            return Exit::WantedTerminal;
+                        }
+                        _ => {}
                     }
-                    _ => {}
-                },
+                }
                 Err(rustix::io::Errno::INTR) => {}
                 _ => return Exit::Status(-1),
             }

@@ -60,7 +60,9 @@ pub struct Failure {
 
 impl Kubectl {
     fn command(&self) -> Command {
-        let is_installed = |name| std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(name).is_file());
+        let is_installed = |name| {
+            std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(name).is_file())
+        };
         let fallback = if !is_installed("kubectl") && is_installed("oc") { "oc" } else { "kubectl" };
         Command::new(self.program.as_deref().unwrap_or(fallback))
     }
@@ -99,7 +101,8 @@ impl Kubectl {
         command.args(namespace.is_none().then_some("--all-namespaces"));
         command.args(selector.map(|selector| format!("--selector={selector}")));
         let mut command = self.with_scope(command, namespace);
-        let (exit, output, complaint) = Child::output(&mut command, PATIENCE).map_err(|error| not_started(&command, &error))?;
+        let (exit, output, complaint) =
+            Child::output(&mut command, PATIENCE).map_err(|error| not_started(&command, &error))?;
         if exit != Exit::Status(0) {
             return Err(failure(exit, &complaint));
         }
@@ -131,7 +134,9 @@ pub enum Run {
 pub fn not_started(command: &Command, error: &io::Error) -> Failure {
     let program = command.get_program().to_string_lossy();
     let cause = match error.kind() {
-        io::ErrorKind::NotFound => format!("{program} was not found; install it, or name another program with --kubectl"),
+        io::ErrorKind::NotFound => {
+            format!("{program} was not found; install it, or name another program with --kubectl")
+        }
         _ => format!("{program} could not be run ({})", super::cause(error)),
     };
     Failure { cause, is_final: true }
@@ -210,11 +215,14 @@ mod tests {
 
     #[test]
     fn a_resumed_log_has_no_repeats_and_keeps_true_twins() {
-        let log = ["00:00:01.5Z a", "00:00:05.1Z b", "00:00:05.0Z c", "00:00:05.1Z b", "00:00:05.1Z b", "00:00:06.0Z d"];
+        let log =
+            ["00:00:01.5Z a", "00:00:05.1Z b", "00:00:05.0Z c", "00:00:05.1Z b", "00:00:05.1Z b", "00:00:06.0Z d"];
         let (mut resume, mut kept) = (Resume::default(), Vec::new());
         for upto in [4, 6] {
             resume.reconnect();
-            kept.extend(log[..upto].iter().filter(|line| resume.is_new(format!("2026-03-14T{line}").as_bytes())).copied());
+            kept.extend(
+                log[..upto].iter().filter(|line| resume.is_new(format!("2026-03-14T{line}").as_bytes())).copied(),
+            );
         }
         assert_eq!(kept, log);
         assert_eq!(resume.reconnect().map(rfc3339).as_deref(), Some("2026-03-14T00:00:05Z"));

@@ -6,7 +6,8 @@ use regex::Regex;
 
 const PACKED: [&str; 4] = [".gz", ".zst", ".xz", ".bz2"];
 const MANIFESTS: [&str; 2] = ["yaml", "yml"];
-const OTHER_FILES: [&str; 12] = ["html", "htm", "tmp", "swp", "png", "svg", "js", "css", "crt", "pem", "key", "kubeconfig"];
+const OTHER_FILES: [&str; 12] =
+    ["html", "htm", "tmp", "swp", "png", "svg", "js", "css", "crt", "pem", "key", "kubeconfig"];
 
 /// Orders the files of one log, oldest first: by restart, then rotated files before the current one.
 pub type Rank = (i64, u8, i64, String);
@@ -45,7 +46,12 @@ pub fn place(full: &str, shown: &str) -> Placement {
         Some((name, container, restart)) => {
             Placement { name, container: Some(container), rank: (restart, stage, number, date), current_path }
         }
-        None => Placement { name: shortened(&without_rotation(shown).0), container: None, rank: (0, stage, number, date), current_path },
+        None => Placement {
+            name: shortened(&without_rotation(shown).0),
+            container: None,
+            rank: (0, stage, number, date),
+            current_path,
+        },
     }
 }
 
@@ -53,7 +59,10 @@ pub fn place(full: &str, shown: &str) -> Placement {
 fn without_rotation(path: &str) -> (String, (u8, i64, String)) {
     let unpacked = PACKED.iter().find_map(|ending| path.strip_suffix(ending));
     let path = unpacked.unwrap_or(path);
-    let is_mark = |mark: &str| mark.starts_with(|c: char| c.is_ascii_digit()) && mark.bytes().all(|b| b.is_ascii_digit() || b"-_.T".contains(&b));
+    let is_mark = |mark: &str| {
+        mark.starts_with(|c: char| c.is_ascii_digit())
+            && mark.bytes().all(|b| b.is_ascii_digit() || b"-_.T".contains(&b))
+    };
     for ending in [".log", ".txt", ".json", ".jsonl", ".out"] {
         let Some((stem, rest)) = path.rsplit_once(ending) else { continue };
         if let Some(mark) = rest.strip_prefix(['.', '-']).filter(|mark| is_mark(mark)) {
@@ -85,7 +94,9 @@ fn pod_of(path: &str) -> Option<(String, String, i64)> {
             // must-gather
             format!("namespaces/(?<ns>{NAME})/pods/(?<pod>{NAME})/(?<c>{NAME})/{NAME}/logs/(?<run>[a-z]+)[^ ]*$"),
             // troubleshoot.sh
-            format!("cluster-resources/pods/logs/(?<ns>{NAME})/(?<pod>{NAME})/(?<c>{NAME}?)(?:-(?<run>previous))?\\.log$"),
+            format!(
+                "cluster-resources/pods/logs/(?<ns>{NAME})/(?<pod>{NAME})/(?<c>{NAME}?)(?:-(?<run>previous))?\\.log$"
+            ),
             // kubectl cluster-info dump, whose files name their containers inside
             format!("(?:^|/)(?<ns>{NAME})/(?<pod>{NAME})/logs\\.txt$"),
         ]
@@ -119,10 +130,14 @@ pub fn not_a_log(path: &str, start: &[u8]) -> Option<&'static str> {
     let first_line = start.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
     let has = |text: &[u8], mark: &[u8]| memchr::memmem::find(text, mark).is_some();
     let is_document = matches!(first_line, b"{" | b"[" | b"[]" | b"{}" | b"null")
-        || (has(first_line, b"\"apiVersion\"") && has(first_line, b"\"metadata\":{\"") && !has(first_line, b"audit.k8s.io"));
+        || (has(first_line, b"\"apiVersion\"")
+            && has(first_line, b"\"metadata\":{\"")
+            && !has(first_line, b"audit.k8s.io"));
     let holds_records = has(start, b"\"msg\":") || has(start, b"==== START logs");
     match extension {
-        _ if MANIFESTS.contains(&extension) || (extension == "json" && is_document && !holds_records) => Some("a manifest"),
+        _ if MANIFESTS.contains(&extension) || (extension == "json" && is_document && !holds_records) => {
+            Some("a manifest")
+        }
         _ if OTHER_FILES.contains(&extension) || name.starts_with("._") => Some("not a log"),
         "" if matches!(name, "timestamp" | "version") => Some("not a log"),
         _ => None,
@@ -163,7 +178,10 @@ mod tests {
             ["n_p_1/c/2.log", "n_p_1/c/10.log.20260314-093000", "n_p_1/c/10.log.20260314-100000", "n_p_1/c/10.log"],
         ] {
             let placed = files.map(|path| place(path, path));
-            assert!(placed.windows(2).all(|pair| pair[0].name == pair[1].name && pair[0].rank < pair[1].rank), "{placed:?}");
+            assert!(
+                placed.windows(2).all(|pair| pair[0].name == pair[1].name && pair[0].rank < pair[1].rank),
+                "{placed:?}"
+            );
         }
     }
 

@@ -110,11 +110,6 @@ impl Trail {
         self.current.is_some()
     }
 
-    /// Whether a file that was rotated away may still grow.
-    pub fn has_open_past(&self) -> bool {
-        self.past.iter().any(|generation| generation.file.is_some())
-    }
-
     /// Whether a file found under another name is one of this trail's.
     pub fn owns(&self, metadata: &Metadata, start: &[u8]) -> bool {
         let is_it = |generation: &Generation| generation.file.is_some() || generation.starts_like(start);
@@ -173,7 +168,17 @@ impl Trail {
     fn generation(&mut self) -> Generation {
         self.generations += 1;
         let (head, tail, last_line, last_growth) = (Vec::new(), Vec::new(), Vec::new(), Instant::now());
-        Generation { number: self.generations, identity: None, file: None, offset: 0, lines: 0, head, tail, last_line, last_growth }
+        Generation {
+            number: self.generations,
+            identity: None,
+            file: None,
+            offset: 0,
+            lines: 0,
+            head,
+            tail,
+            last_line,
+            last_growth,
+        }
     }
 
     fn drain_past(&mut self, sink: &mut dyn Sink) -> io::Result<()> {
@@ -267,7 +272,11 @@ impl Trail {
                 return Ok(false);
             }
             if length == 0 {
-                return generation.file.as_ref().map_or_else(|| sink.generation_ended(generation.number), |_| Ok(())).map(|()| true);
+                return generation
+                    .file
+                    .as_ref()
+                    .map_or_else(|| sink.generation_ended(generation.number), |_| Ok(()))
+                    .map(|()| true);
             }
         }
     }

@@ -26,7 +26,9 @@ impl Content {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Self::Zip,
             _ if start.get(257..262) == Some(b"ustar") && start[..257].contains(&0) => Self::Tar,
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Self::Text,
-            [9..127, 0, 9..127, 0, 9..127, 0, 9..127, 0, ..] | [0, 9..127, 0, 9..127, 0, 9..127, 0, 9..127, ..] => Self::Text,
+            [9..127, 0, 9..127, 0, 9..127, 0, 9..127, 0, ..] | [0, 9..127, 0, 9..127, 0, 9..127, 0, 9..127, ..] => {
+                Self::Text
+            }
             _ if is_binary(start) => Self::Binary,
             _ => Self::Text,
         }
@@ -40,7 +42,8 @@ fn is_binary(start: &[u8]) -> bool {
     let holes = start.windows(2).filter(|pair| pair[0] != 0 && pair[1] == 0).count();
     let controls = start.iter().filter(|byte| matches!(byte, 1..=6 | 14..=26 | 28..=31)).count();
     let filled = start.iter().filter(|&&byte| byte != 0).count();
-    signatures.iter().any(|signature| start.starts_with(signature)) || (holes + controls > 8 && (holes + controls) * 16 > filled)
+    signatures.iter().any(|signature| start.starts_with(signature))
+        || (holes + controls > 8 && (holes + controls) * 16 > filled)
 }
 
 /// Reads until the buffer is full or the input ends. What came before an error is returned with it.

@@ -59,13 +59,17 @@ impl Spool {
         let offset = self.used.fetch_add(length as u64, Ordering::Relaxed);
         if offset + length as u64 > self.limit {
             let limit = text::size(self.limit);
-            return Err(io::Error::other(format!("the spool is full at {limit}, so reading stopped; raise --spool-limit")));
+            return Err(io::Error::other(format!(
+                "the spool is full at {limit}, so reading stopped; raise --spool-limit"
+            )));
         }
         Ok(offset)
     }
 
     fn failure(&self, error: &io::Error) -> io::Error {
         let (folder, cause) = (self.folder.display(), cause(error));
-        io::Error::other(format!("cannot write the spool in {folder} ({cause}), so reading stopped; move it with --spool-dir"))
+        io::Error::other(format!(
+            "cannot write the spool in {folder} ({cause}), so reading stopped; move it with --spool-dir"
+        ))
     }
 }

@@ -21,7 +21,9 @@ pub fn walk(root: &Path, depth: usize) -> impl Iterator<Item = Walked> + use<> {
     let entries = WalkDir::new(root).follow_links(true).max_depth(depth).sort_by_file_name().into_iter();
     // A folder that many links lead to is entered once.
     let is_new = move |entry: &walkdir::DirEntry| {
-        let is_unseen = |entered: &mut foldhash::HashSet<_>| entry.metadata().is_ok_and(|found| entered.insert(super::store::identity(&found)));
+        let is_unseen = |entered: &mut foldhash::HashSet<_>| {
+            entry.metadata().is_ok_and(|found| entered.insert(super::store::identity(&found)))
+        };
         !entry.file_type().is_dir() || (entry.file_name() != ".git" && is_unseen(&mut entered))
     };
     entries.filter_entry(is_new).map(|entry| match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {

@@ -28,9 +28,9 @@ impl Watcher {
         Self { watcher: RecommendedWatcher::new(on_event, config).ok(), hints, _sender: kept }
     }
 
-    /// Returns whether hints can be expected for the folder's entries.
-    pub fn watch(&mut self, folder: &Path) -> bool {
-        self.watcher.as_mut().is_some_and(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive).is_ok())
+    /// A folder that cannot be watched is still polled.
+    pub fn watch(&mut self, folder: &Path) {
+        self.watcher.iter_mut().for_each(|watcher| _ = watcher.watch(folder, RecursiveMode::NonRecursive));
     }
 
     /// Waits for a first hint, and returns all that have come.

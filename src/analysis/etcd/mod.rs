@@ -1,6 +1,7 @@
 //! etcd's logged slow requests, each counted once, and the stalls and elections among them.
 
 mod sighting;
+pub mod tracks;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -16,6 +17,9 @@ pub use crate::parse::facts::etcd::Incident;
 use crate::parse::facts::etcd::Role;
 use crate::time::{Nanos, SECOND};
 
+pub const WHY_EMPTY: &str =
+    "No slow etcd request, stall or election is logged. etcd logs a request only if it takes over 100ms.";
+pub const NO_KEY: &str = "(no key logged)";
 /// How many of the slowest requests, and of the key prefixes, are listed.
 const LISTED: usize = 500;
 
@@ -40,7 +44,9 @@ pub struct Spread {
 impl Spread {
     fn of(mut durations: Vec<Nanos>) -> Self {
         let (count, total) = (durations.len(), durations.iter().fold(0, |sum: Nanos, one| sum.saturating_add(*one)));
-        let mut rank = |percent: usize| (count * percent).div_ceil(100).checked_sub(1).map_or(0, |at| *durations.select_nth_unstable(at).1);
+        let mut rank = |percent: usize| {
+            (count * percent).div_ceil(100).checked_sub(1).map_or(0, |at| *durations.select_nth_unstable(at).1)
+        };
         Self { count, p50: rank(50), p99: rank(99), longest: rank(100), total }
     }
 }
@@ -73,11 +79,15 @@ impl Latency {
 pub fn of(scope: &Scope) -> Option<Latency> {
     let known = scope.known(&scope.analyst.etcd, sightings_in)?;
     let by_member: Vec<_> = known.chunk_by(|one, other| one.0.origin.id == other.0.origin.id).collect();
-    let by_member: Vec<_> = by_member.into_iter().filter(|parts| parts.iter().any(|(_, seen)| !seen.is_empty())).collect();
+    let by_member: Vec<_> =
+        by_member.into_iter().filter(|parts| parts.iter().any(|(_, seen)| !seen.is_empty())).collect();
     let mut requests = Vec::new();
     for parts in &by_member {
         let sightings: Vec<&Sighting> = parts.iter().flat_map(|(_, seen)| seen.iter()).collect();
-        let merged: Vec<_> = apart(&sightings).into_par_iter().map(|run| scope.cancel.check().map(|()| self::requests(run))).collect::<Option<_>>()?;
+        let merged: Vec<_> = apart(&sightings)
+            .into_par_iter()
+            .map(|run| scope.cancel.check().map(|()| self::requests(run)))
+            .collect::<Option<_>>()?;
         requests.extend(merged.into_iter().flatten());
     }
     if by_member.len() > 1 {
@@ -86,16 +96,30 @@ pub fn of(scope: &Scope) -> Option<Latency> {
     requests.retain(|request| request.records.iter().any(|&id| scope.shows(id)));
     let mut events = events(known.iter().flat_map(|(_, seen)| seen.iter()));
     events.retain(|event| event.records.iter().any(|&id| scope.shows(id)));
-    let shown: HashSet<SourceId> = requests.iter().flat_map(|one| &one.records).chain(events.iter().flat_map(|one| &one.records)).map(|id| id.source).collect();
+    let shown: HashSet<SourceId> = requests
+        .iter()
+        .flat_map(|one| &one.records)
+        .chain(events.iter().flat_map(|one| &one.records))
+        .map(|id| id.source)
+        .collect();
     let parts = || by_member.iter().filter(|parts| shown.contains(&parts[0].0.origin.id));
-    let spans = parts().flat_map(|parts| parts.iter()).flat_map(|(part, _)| part.bursts()).filter(|(from, _)| *from <= scope.until);
-    let spread = |test: fn(&Request) -> bool| Spread::of(requests.iter().filter(|one| test(one)).map(Request::duration).collect());
+    let spans = parts()
+        .flat_map(|parts| parts.iter())
+        .flat_map(|(part, _)| part.bursts())
+        .filter(|(from, _)| *from <= scope.until);
+    let spread = |test: fn(&Request) -> bool| {
+        Spread::of(requests.iter().filter(|one| test(one)).map(Request::duration).collect())
+    };
     let mut slowest: Vec<_> = requests.iter().map(|request| Reverse(request.duration())).zip(0..).collect();
     if slowest.len() > LISTED {
         slowest.select_nth_unstable(LISTED);
         slowest.truncate(LISTED);
     }
     slowest.sort_unstable();
+    // Work is logged as it ends, so it can begin well before the burst of records that tells of it.
+    let early_starts =
+        requests.iter().map(|one| (one.start, one.end)).chain(events.iter().map(|one| (one.start, one.start)));
+    let early_starts = super::axis::joined(early_starts);
     Some(Latency {
         all: spread(|_| true),
         reads: spread(|request| request.operation.is_read()),
@@ -103,7 +127,7 @@ pub fn of(scope: &Scope) -> Option<Latency> {
         slowest: slowest.into_iter().map(|(_, at)| at).collect(),
         prefixes: prefixes(&requests),
         members: parts().map(|parts| parts[0].0.origin.id).collect(),
-        spans: spans.map(|&(from, to)| (from, to.min(scope.until))).collect(),
+        spans: spans.map(|&(from, to)| (from, to.min(scope.until))).chain(early_starts).collect(),
         requests,
         events,
     })
@@ -113,7 +137,9 @@ pub fn of(scope: &Scope) -> Option<Latency> {
 fn apart<'a, 'b>(sightings: &'a [&'b Sighting]) -> Vec<&'a [&'b Sighting]> {
     const RUN: usize = 4096;
     let mut earliest_after: Vec<Nanos> = sightings.iter().map(|one| one.start).collect();
-    (1..earliest_after.len()).rev().for_each(|at| earliest_after[at - 1] = earliest_after[at - 1].min(earliest_after[at]));
+    (1..earliest_after.len())
+        .rev()
+        .for_each(|at| earliest_after[at - 1] = earliest_after[at - 1].min(earliest_after[at]));
     let (mut runs, mut from, mut latest) = (Vec::new(), 0, Nanos::MIN);
     for (at, sighting) in sightings.iter().enumerate() {
         if at - from >= RUN && earliest_after[at] > latest + SECOND / 100 {
@@ -128,12 +154,18 @@ fn apart<'a, 'b>(sightings: &'a [&'b Sighting]) -> Vec<&'a [&'b Sighting]> {
 
 /// Every member applies a write, and each slow one logs it under the same id. The longest account is kept.
 pub(super) fn join_echoes(requests: &mut Vec<Request>) {
-    let mut writes: Vec<_> = requests.iter().zip(0..).filter_map(|(one, at)| Some((one.write_id?, one.is_bare_apply(), Reverse(one.duration()), at))).collect();
+    let mut writes: Vec<_> = requests
+        .iter()
+        .zip(0..)
+        .filter_map(|(one, at)| Some((one.write_id?, one.is_bare_apply(), Reverse(one.duration()), at)))
+        .collect();
     writes.sort_unstable();
     for same in writes.chunk_by(|one, other| one.0 == other.0) {
         let first: usize = same[0].3;
         for &(.., echo) in &same[1..] {
-            if requests[echo].key == requests[first].key && requests[echo].records[0].source != requests[first].records[0].source {
+            if requests[echo].key == requests[first].key
+                && requests[echo].records[0].source != requests[first].records[0].source
+            {
                 let records = std::mem::take(&mut requests[echo].records);
                 requests[first].records.extend(records);
             }
@@ -144,7 +176,9 @@ pub(super) fn join_echoes(requests: &mut Vec<Request>) {
 
 /// An election is logged by every member, and a wait for raft every half second. Each is one event.
 pub(super) fn events<'a>(sightings: impl Iterator<Item = &'a Sighting>) -> Vec<Event> {
-    let mut incidents: Vec<_> = sightings.filter_map(|one| if let Role::Incident(incident) = one.role { Some((incident, one)) } else { None }).collect();
+    let mut incidents: Vec<_> = sightings
+        .filter_map(|one| if let Role::Incident(incident) = one.role { Some((incident, one)) } else { None })
+        .collect();
     incidents.sort_by_key(|(_, sighting)| sighting.start);
     let (mut events, mut open) = (Vec::<Event>::new(), HashMap::<_, (usize, Nanos)>::default());
     for (incident, sighting) in incidents {
@@ -168,7 +202,7 @@ pub(super) fn events<'a>(sightings: impl Iterator<Item = &'a Sighting>) -> Vec<E
 
 /// `/registry/pods` of `/registry/pods/shop/web-0`. A custom resource's prefix has its group too.
 pub fn prefix_of(request: &Request) -> &str {
-    let Some(key) = request.key.as_deref() else { return "(no key logged)" };
+    let Some(key) = request.key.as_deref() else { return NO_KEY };
     let mut slashes = memchr::memchr_iter(b'/', key.as_bytes()).skip(1);
     match (slashes.next(), slashes.next()) {
         (Some(first), Some(second)) if key[first..second].contains('.') => &key[..slashes.next().unwrap_or(key.len())],

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::Shared;
-use crate::parse::Entry;
 use crate::model::{Bits, Part, RecordId};
+use crate::parse::Entry;
 use crate::parse::facts::Kinds;
 use crate::parse::facts::etcd::{self, Operation, Role};
 use crate::time::{MILLI, Nanos};
@@ -39,7 +39,8 @@ impl Sighting {
             Role::Incident(_) => etcd::election_term(&entry.message),
             _ => None,
         };
-        let (record, key, has_failed) = (part.record_id(index), etcd::key(entry).map(keep_key), etcd::has_failed(entry, role));
+        let (record, key, has_failed) =
+            (part.record_id(index), etcd::key(entry).map(keep_key), etcd::has_failed(entry, role));
         Some(Self { record, role, operation, key, start, end: start + duration, mark, has_failed })
     }
 }
@@ -80,7 +81,18 @@ impl Request {
     fn of(sighting: &Sighting) -> Self {
         let Sighting { record, role, operation, start, end, mark, has_failed, .. } = *sighting;
         let (trace, key) = ((role == Role::Trace).then_some(record), sighting.key.clone());
-        Self { records: smallvec![record], roles: bit(role), trace, operation, key, start, end, write_id: mark, has_failed, is_sure: true }
+        Self {
+            records: smallvec![record],
+            roles: bit(role),
+            trace,
+            operation,
+            key,
+            start,
+            end,
+            write_id: mark,
+            has_failed,
+            is_sure: true,
+        }
     }
 
     pub fn duration(&self) -> Nanos {
@@ -102,7 +114,8 @@ impl Request {
         let is_possible = !(self.has_failed && self.key.is_none());
         let (starts, ends) = ((sighting.start - self.start).abs(), (sighting.end - self.end).abs());
         let distance = if by_end { ends } else { starts + ends / 16 };
-        (is_alike && is_inside && is_possible && self.roles & bit(sighting.role) == 0).then_some((!has_both_keys, distance))
+        (is_alike && is_inside && is_possible && self.roles & bit(sighting.role) == 0)
+            .then_some((!has_both_keys, distance))
     }
 
     fn absorb(&mut self, sighting: &Sighting) {
@@ -120,7 +133,8 @@ impl Request {
 
 /// One member's requests, in order of their starts.
 pub fn requests(sightings: &[&Sighting]) -> Vec<Request> {
-    let having = |test: &dyn Fn(&Sighting) -> bool| sightings.iter().copied().filter(|one| test(one)).collect::<Vec<_>>();
+    let having =
+        |test: &dyn Fn(&Sighting) -> bool| sightings.iter().copied().filter(|one| test(one)).collect::<Vec<_>>();
     let mut requests: Vec<Request> = having(&|one| one.role == Role::Stats).into_iter().map(Request::of).collect();
     join(&mut requests, &having(&|one| one.role == Role::Trace), false);
     join(&mut requests, &having(&|one| one.role == Role::Apply && one.operation.is_read()), false);
@@ -133,7 +147,8 @@ pub fn requests(sightings: &[&Sighting]) -> Vec<Request> {
 /// Gives each sighting to the request that it fits best, one to one, or else makes a request of it.
 fn join(requests: &mut Vec<Request>, sightings: &[&Sighting], by_end: bool) {
     let edge = |start, end| if by_end { end } else { start };
-    let mut edges: Vec<(Nanos, usize)> = requests.iter().map(|request| edge(request.start, request.end)).zip(0..).collect();
+    let mut edges: Vec<(Nanos, usize)> =
+        requests.iter().map(|request| edge(request.start, request.end)).zip(0..).collect();
     edges.sort();
     let mut pairs = Vec::new();
     for (number, sighting) in sightings.iter().enumerate() {
@@ -156,5 +171,7 @@ fn join(requests: &mut Vec<Request>, sightings: &[&Sighting], by_end: bool) {
             _ => {}
         }
     }
-    requests.extend(sightings.iter().zip(chosen).filter(|(_, chosen)| chosen.is_none()).map(|(sighting, _)| Request::of(sighting)));
+    requests.extend(
+        sightings.iter().zip(chosen).filter(|(_, chosen)| chosen.is_none()).map(|(sighting, _)| Request::of(sighting)),
+    );
 }

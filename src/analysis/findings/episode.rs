@@ -53,7 +53,10 @@ pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest
     let mut threads = BTreeMap::<(usize, &str), (Vec<&Run>, Vec<Nanos>)>::new();
     for harvest in harvests {
         harvest.runs.iter().for_each(|run| threads.entry((run.signature, &run.subject)).or_default().0.push(run));
-        harvest.recoveries.iter().for_each(|(number, subject, time)| threads.entry((*number, subject)).or_default().1.push(*time));
+        harvest
+            .recoveries
+            .iter()
+            .for_each(|(number, subject, time)| threads.entry((*number, subject)).or_default().1.push(*time));
     }
     let (starts, mut episodes) = (starts(scope)?, Vec::new());
     for ((number, subject), (mut runs, mut recoveries)) in threads {
@@ -61,7 +64,8 @@ pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest
         let signature = &scope.analyst.signatures.all[number];
         runs.sort_by_key(|run| run.all.start);
         recoveries.sort_unstable();
-        let recovery_after = |tally: &Tally| recoveries.get(recoveries.partition_point(|&time| time < tally.last.0)).copied();
+        let recovery_after =
+            |tally: &Tally| recoveries.get(recoveries.partition_point(|&time| time < tally.last.0)).copied();
         let mut rest = &runs[..];
         while let Some(first) = rest.first() {
             let (mut all, mut length) = (first.all, 1);
@@ -80,13 +84,28 @@ pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest
             };
             let own_starts = starts.get(&all.first.1.source).map_or(&[][..], Vec::as_slice);
             let last_start = own_starts[..own_starts.partition_point(|&time| time <= all.first.0)].last();
-            let circumstances = Circumstances { all, outcome, log_end, is_at_start: last_start.is_some_and(|time| all.first.0 - time <= START_UP) };
+            let circumstances = Circumstances {
+                all,
+                outcome,
+                log_end,
+                is_at_start: last_start.is_some_and(|time| all.first.0 - time <= START_UP),
+            };
             let judge = |(at, verdict): (usize, &Verdict)| {
                 let judged = if verdict.records.is_some() { share(own, at)? } else { all };
                 circumstances.meet(verdict, &judged).then_some((at, judged))
             };
             if let Some((verdict, judged)) = signature.verdicts.iter().enumerate().find_map(judge) {
-                episodes.push(Episode { number, signature, verdict, subject, all, judged, outcome, runs: own.to_vec(), cause: None });
+                episodes.push(Episode {
+                    number,
+                    signature,
+                    verdict,
+                    subject,
+                    all,
+                    judged,
+                    outcome,
+                    runs: own.to_vec(),
+                    cause: None,
+                });
             }
         }
     }
@@ -150,17 +169,29 @@ fn find_causes(episodes: &mut [Episode<'_>]) {
     for at in serious {
         let effect = &episodes[at];
         let found = effect.signature.caused_by.iter().enumerate().find_map(|(number, cause)| {
-            let sign = if cause.condition.is_some() { share(&effect.runs, effect.signature.verdicts.len() + number)? } else { effect.all };
-            let candidates = by_name.get(cause.signature.as_str())?;
-            let begun = candidates.partition_point(|&other| episodes[other].all.start <= sign.first.0 + CAUSE_MARGINS.0);
-            let fits = |&&other: &&usize| {
-                let leads_back = std::iter::successors(Some(other), |&one| episodes[one].cause.map(|(next, _)| next)).any(|one| one == at);
-                let other = &episodes[other];
-                other.all.last.0 + CAUSE_MARGINS.1 >= sign.start && (!cause.same_subject || other.subject == effect.subject) && !leads_back
+            let sign = if cause.condition.is_some() {
+                share(&effect.runs, effect.signature.verdicts.len() + number)?
+            } else {
+                effect.all
             };
-            let is_named = |&&other: &&usize| episodes[other].runs.iter().any(|run| run.records.contains(&sign.first.1));
+            let candidates = by_name.get(cause.signature.as_str())?;
+            let begun =
+                candidates.partition_point(|&other| episodes[other].all.start <= sign.first.0 + CAUSE_MARGINS.0);
+            let fits = |&&other: &&usize| {
+                let leads_back = std::iter::successors(Some(other), |&one| episodes[one].cause.map(|(next, _)| next))
+                    .any(|one| one == at);
+                let other = &episodes[other];
+                other.all.last.0 + CAUSE_MARGINS.1 >= sign.start
+                    && (!cause.same_subject || other.subject == effect.subject)
+                    && !leads_back
+            };
+            let is_named =
+                |&&other: &&usize| episodes[other].runs.iter().any(|run| run.records.contains(&sign.first.1));
             let fitting = || candidates[..begun].iter().rev().take(CONSIDERED).filter(fits);
-            fitting().find(is_named).map(|&other| (other, true)).or_else(|| fitting().next().map(|&other| (other, false)))
+            fitting()
+                .find(is_named)
+                .map(|&other| (other, true))
+                .or_else(|| fitting().next().map(|&other| (other, false)))
         });
         episodes[at].cause = found;
     }

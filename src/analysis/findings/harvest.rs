@@ -31,7 +31,13 @@ impl Tally {
     pub fn of(part: &Part, index: usize) -> Self {
         let (time, id, facts) = (part.time(index), part.record_id(index), part.facts());
         let took = facts.kinds[index].contains(Kinds::SLOW).then(|| facts.duration(index)).flatten();
-        Self { count: 1, start: time - took.unwrap_or(0).max(0), first: (time, id), last: (time, id), longest: took.map(|took| (took, id)) }
+        Self {
+            count: 1,
+            start: time - took.unwrap_or(0).max(0),
+            first: (time, id),
+            last: (time, id),
+            longest: took.map(|took| (took, id)),
+        }
     }
 
     pub fn with(self, other: Self) -> Self {
@@ -75,7 +81,8 @@ pub struct Harvest {
 pub fn harvest(signatures: &Signatures, part: &Part, known: Bits) -> Harvest {
     let mut answers = signatures.queries.evaluate(part).into_iter();
     let mut any_of = |count| answers.by_ref().take(count).fold(known.emptied(), |all, own| all.or(&own)).and(&known);
-    let found: Vec<_> = signatures.all.iter().map(|one| (any_of(one.queries.len()), any_of(one.recovered_by.len()))).collect();
+    let found: Vec<_> =
+        signatures.all.iter().map(|one| (any_of(one.queries.len()), any_of(one.recovered_by.len()))).collect();
     let errors = Bits::of(part.tags(), |tag| tag.level() >= Some(Level::Error)).and(&known);
     let strays = found.iter().fold(errors, |left, (matched, _)| left.without(matched));
     let wanted = found.iter().fold(strays.clone(), |all, (matched, recovered)| all.or(matched).or(recovered));
@@ -94,20 +101,35 @@ pub fn harvest(signatures: &Signatures, part: &Part, known: Bits) -> Harvest {
 }
 
 impl Harvest {
-    fn gather(&mut self, number: usize, signature: &Signature, part: &Part, text: &Text<'_>, matched: &Bits, recovered: &Bits) {
+    fn gather(
+        &mut self,
+        number: usize,
+        signature: &Signature,
+        part: &Part,
+        text: &Text<'_>,
+        matched: &Bits,
+        recovered: &Bits,
+    ) {
         let mut order: Vec<usize> = matched.clone().or(recovered).iter().collect();
         if order.is_empty() {
             return;
         }
         order.sort_by_key(|&index| part.time(index));
-        let narrowing = signature.verdicts.iter().map(|one| &one.records).chain(signature.caused_by.iter().map(|one| &one.condition));
-        let shares: Vec<_> = narrowing.map(|query| query.as_ref().map(|query| query.narrow(part, text, matched.clone()))).collect();
+        let narrowing = signature
+            .verdicts
+            .iter()
+            .map(|one| &one.records)
+            .chain(signature.caused_by.iter().map(|one| &one.condition));
+        let shares: Vec<_> =
+            narrowing.map(|query| query.as_ref().map(|query| query.narrow(part, text, matched.clone()))).collect();
         let share_count = shares.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         // By subject: the open run, unless a recovery has just closed it.
         let mut open = HashMap::<Arc<str>, Option<usize>>::default();
         for index in order {
             let subject = subject_of(signature, part, text, index);
-            let (subject, run) = open.get_key_value(&*subject).map_or_else(|| (Arc::from(&*subject), None), |(subject, run)| (subject.clone(), *run));
+            let (subject, run) = open
+                .get_key_value(&*subject)
+                .map_or_else(|| (Arc::from(&*subject), None), |(subject, run)| (subject.clone(), *run));
             if !matched.has(index) {
                 self.recoveries.push((number, subject.clone(), part.time(index)));
                 open.insert(subject, None);
@@ -121,7 +143,13 @@ impl Harvest {
                 }
                 None => {
                     open.insert(subject.clone(), Some(self.runs.len()));
-                    self.runs.push(Run { signature: number, subject, all: tally, shares: smallvec::smallvec![None; share_count], records: Vec::new() });
+                    self.runs.push(Run {
+                        signature: number,
+                        subject,
+                        all: tally,
+                        shares: smallvec::smallvec![None; share_count],
+                        records: Vec::new(),
+                    });
                     self.runs.len() - 1
                 }
             };
@@ -140,11 +168,15 @@ fn subject_of<'a>(signature: &'a Signature, part: &'a Part, text: &Text<'_>, ind
     let from = |subject: &'a Subject| match subject {
         Subject::Fixed(name) => Some(Cow::Borrowed(name.as_str())),
         Subject::Key(key) if key.is_indexed(part) => key.value(part, index, None),
-        Subject::Key(key) => from_entry(&|entry| key.value(part, index, Some(&entry.with_derived_fields())).map(|name| owned(&name))),
+        Subject::Key(key) => {
+            from_entry(&|entry| key.value(part, index, Some(&entry.with_derived_fields())).map(|name| owned(&name)))
+        }
         Subject::Object => from_entry(&|entry| Some(owned(&object_of(&entry)))),
         Subject::Captured(regex) => {
             let raw = text.raw(index);
-            regex.captures(&unescape(&raw)).and_then(|groups| groups.iter().skip(1).flatten().next().map(|group| owned(group.as_str())))
+            regex
+                .captures(&unescape(&raw))
+                .and_then(|groups| groups.iter().skip(1).flatten().next().map(|group| owned(group.as_str())))
         }
     };
     let named = signature.subject.iter().filter_map(from).find(|name| !name.is_empty());

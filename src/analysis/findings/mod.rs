@@ -60,8 +60,12 @@ pub struct Cause {
 impl Finding {
     pub fn cause_sentence(&self) -> Option<String> {
         match &self.cause {
-            Some(Cause { id, title, is_named: true, .. }) => Some(format!("Caused by #{id} ({title}): its own records say so.")),
-            Some(Cause { id, title, .. }) => Some(format!("Probably caused by #{id} ({title}), which was under way when this began.")),
+            Some(Cause { id, title, is_named: true, .. }) => {
+                Some(format!("Caused by #{id} ({title}): its own records say so."))
+            }
+            Some(Cause { id, title, .. }) => {
+                Some(format!("Probably caused by #{id} ({title}), which was under way when this began."))
+            }
             None => self.expects_a_cause.then(|| "These logs do not show what led to it.".to_owned()),
         }
     }
@@ -69,7 +73,11 @@ impl Finding {
     pub fn outcome_sentence(&self, zone: &Zone) -> Option<String> {
         Some(match self.outcome {
             _ if self.severity == Severity::Harmless => return None,
-            Outcome::Recovered(time) => format!("Recovered at {}, {} after it began.", zone.civil(time).seconds(), duration::show(time - self.start)),
+            Outcome::Recovered(time) => format!(
+                "Recovered at {}, {} after it began.",
+                zone.civil(time).seconds(),
+                duration::show(time - self.start)
+            ),
             Outcome::Stopped => "It stopped, and the log goes on without it.".to_owned(),
             Outcome::Unrecovered => "No recovery is logged.".to_owned(),
             Outcome::Ongoing => "It lasts until the log ends.".to_owned(),
@@ -85,7 +93,8 @@ pub fn of(scope: &Scope) -> Option<Vec<Finding>> {
     // The cause of what is shown is shown, whatever the query.
     let mut shown: Vec<bool> = episodes.iter().map(is_shown).collect();
     for at in 0..episodes.len() {
-        let causes = std::iter::successors(Some(at).filter(|&at| shown[at]), |&one| episodes[one].cause.map(|(cause, _)| cause));
+        let causes =
+            std::iter::successors(Some(at).filter(|&at| shown[at]), |&one| episodes[one].cause.map(|(cause, _)| cause));
         causes.collect::<Vec<_>>().into_iter().for_each(|one| shown[one] = true);
     }
     let groups = folded(&episodes, &shown);
@@ -94,9 +103,14 @@ pub fn of(scope: &Scope) -> Option<Vec<Finding>> {
     let described = |group: &Vec<usize>| {
         let lead = &episodes[group[0]];
         let cause = lead.cause.map(|(cause, is_named)| (group_of[cause], is_named));
-        Draft { finding: describe(scope, &group.iter().map(|&at| &episodes[at]).collect::<Vec<_>>()), rank: lead.number, cause }
+        Draft {
+            finding: describe(scope, &group.iter().map(|&at| &episodes[at]).collect::<Vec<_>>()),
+            rank: lead.number,
+            cause,
+        }
     };
-    let unrecognised = strays::findings(scope, &harvests).into_iter().map(|finding| Draft { finding, rank: usize::MAX, cause: None });
+    let unrecognised =
+        strays::findings(scope, &harvests).into_iter().map(|finding| Draft { finding, rank: usize::MAX, cause: None });
     Some(arranged(groups.iter().map(described).chain(unrecognised).collect()))
 }
 
@@ -106,7 +120,10 @@ pub(super) fn noise(scope: &Scope) -> Option<Selection> {
     let episodes = episode::episodes(scope, harvests.iter().map(|(_, harvest)| &**harvest))?;
     let [harmless, serious] = [true, false].map(|is_harmless| {
         let own = episodes.iter().filter(|episode| (episode.severity() == Severity::Harmless) == is_harmless);
-        Selection::of_records(&scope.snapshot, own.flat_map(|episode| &episode.runs).flat_map(|run| &run.records).copied())
+        Selection::of_records(
+            &scope.snapshot,
+            own.flat_map(|episode| &episode.runs).flat_map(|run| &run.records).copied(),
+        )
     });
     Some(Selection::from_fn(&scope.snapshot, |at, _| harmless.parts[at].bits.clone().without(&serious.parts[at].bits)))
 }
@@ -118,7 +135,9 @@ fn harvests(scope: &Scope) -> Option<Vec<(&crate::model::Part, Arc<Harvest>)>> {
 /// Groups of episodes, each with its worst first. Each becomes one finding.
 fn folded(episodes: &[Episode<'_>], shown: &[bool]) -> Vec<Vec<usize>> {
     let mut kinds = BTreeMap::<(usize, usize), Vec<usize>>::new();
-    (0..episodes.len()).filter(|&at| shown[at]).for_each(|at| kinds.entry((episodes[at].number, episodes[at].verdict)).or_default().push(at));
+    (0..episodes.len())
+        .filter(|&at| shown[at])
+        .for_each(|at| kinds.entry((episodes[at].number, episodes[at].verdict)).or_default().push(at));
     let mut groups = Vec::new();
     for mut alike in kinds.into_values() {
         alike.sort_by_key(|&at| {
@@ -132,7 +151,11 @@ fn folded(episodes: &[Episode<'_>], shown: &[bool]) -> Vec<Vec<usize>> {
         } else {
             let mut by_subject: Vec<Vec<usize>> = Vec::new();
             for at in alike {
-                match by_subject.iter().take(MOST_ALIKE).position(|group| episodes[group[0]].subject == episodes[at].subject) {
+                match by_subject
+                    .iter()
+                    .take(MOST_ALIKE)
+                    .position(|group| episodes[group[0]].subject == episodes[at].subject)
+                {
                     Some(group) => by_subject[group].push(at),
                     None if by_subject.len() > MOST_ALIKE => by_subject[MOST_ALIKE].push(at),
                     None => by_subject.push(vec![at]),
@@ -147,7 +170,9 @@ fn folded(episodes: &[Episode<'_>], shown: &[bool]) -> Vec<Vec<usize>> {
 fn describe(scope: &Scope, group: &[&Episode<'_>]) -> Finding {
     let (lead, signature) = (group[0], group[0].signature);
     let verdict = &signature.verdicts[lead.verdict];
-    let (all, judged) = group[1..].iter().fold((lead.all, lead.judged), |(all, judged), one| (all.with(one.all), judged.with(one.judged)));
+    let (all, judged) = group[1..]
+        .iter()
+        .fold((lead.all, lead.judged), |(all, judged), one| (all.with(one.all), judged.with(one.judged)));
     let mut subjects: Vec<&str> = group.iter().map(|episode| episode.subject).collect();
     subjects.sort_by_key(|&subject| (subject != lead.subject, subject));
     subjects.dedup();
@@ -159,22 +184,41 @@ fn describe(scope: &Scope, group: &[&Episode<'_>]) -> Finding {
         count => {
             let worst = filled(scope, &verdict.summary.0, lead.subject, (&lead.all, &lead.judged), lead.judged.span());
             let others = if subjects.len() > 1 { format!(", of {}", listed(&subjects)) } else { String::new() };
-            if count == 1 { worst } else { format!("{worst} That is the worst of {}{others}.", counted(count, "such episode")) }
+            if count == 1 {
+                worst
+            } else {
+                format!("{worst} That is the worst of {}{others}.", counted(count, "such episode"))
+            }
         }
     };
-    let mut records: Vec<RecordId> = group.iter().flat_map(|episode| &episode.runs).flat_map(|run| &run.records).copied().collect();
+    let mut records: Vec<RecordId> =
+        group.iter().flat_map(|episode| &episode.runs).flat_map(|run| &run.records).copied().collect();
     records.sort_unstable();
     Finding {
         id: 0,
         signature: signature.name.clone(),
         severity: verdict.severity,
-        title: [verdict.title.as_ref(), Some(&signature.title), Some(&signature.name)].into_iter().flatten().find(|title| !title.is_empty()).cloned().unwrap_or_default(),
-        subject: if subjects.len() > 1 { format!("{} +{}", lead.subject, subjects.len() - 1) } else { lead.subject.to_owned() },
+        title: [verdict.title.as_ref(), Some(&signature.title), Some(&signature.name)]
+            .into_iter()
+            .flatten()
+            .find(|title| !title.is_empty())
+            .cloned()
+            .unwrap_or_default(),
+        subject: if subjects.len() > 1 {
+            format!("{} +{}", lead.subject, subjects.len() - 1)
+        } else {
+            lead.subject.to_owned()
+        },
         summary,
-        next: verdict.next.clone().unwrap_or_else(|| if verdict.severity == Severity::Harmless { String::new() } else { signature.next.clone() }),
+        next: verdict.next.clone().unwrap_or_else(|| {
+            if verdict.severity == Severity::Harmless { String::new() } else { signature.next.clone() }
+        }),
         start: all.start,
         end: all.last.0,
-        outcome: group.iter().max_by_key(|episode| (episode.outcome < Outcome::Stopped && subjects.len() > 1, episode.all.last)).map_or(lead.outcome, |last| last.outcome),
+        outcome: group
+            .iter()
+            .max_by_key(|episode| (episode.outcome < Outcome::Stopped && subjects.len() > 1, episode.all.last))
+            .map_or(lead.outcome, |last| last.outcome),
         cause: None,
         expects_a_cause: !signature.caused_by.is_empty() && verdict.severity != Severity::Harmless,
         depth: 0,
@@ -224,7 +268,11 @@ struct Draft {
 }
 
 fn arranged(mut drafts: Vec<Draft>) -> Vec<Finding> {
-    let line_of = |drafts: &[Draft], at| std::iter::successors(Some(at), |&one: &usize| drafts[one].cause.map(|(cause, _)| cause)).take(drafts.len() + 1).collect::<Vec<_>>();
+    let line_of = |drafts: &[Draft], at| {
+        std::iter::successors(Some(at), |&one: &usize| drafts[one].cause.map(|(cause, _)| cause))
+            .take(drafts.len() + 1)
+            .collect::<Vec<_>>()
+    };
     for at in 0..drafts.len() {
         // Folding can close a circle that the episodes did not have.
         if line_of(&drafts, at)[1..].contains(&at) {
@@ -232,12 +280,20 @@ fn arranged(mut drafts: Vec<Draft>) -> Vec<Finding> {
         }
     }
     let lines: Vec<Vec<usize>> = (0..drafts.len()).map(|at| line_of(&drafts, at)).collect();
-    let mut weights: Vec<(Severity, Reverse<usize>)> = drafts.iter().map(|draft| (draft.finding.severity, Reverse(0))).collect();
+    let mut weights: Vec<(Severity, Reverse<usize>)> =
+        drafts.iter().map(|draft| (draft.finding.severity, Reverse(0))).collect();
     for (draft, line) in drafts.iter().zip(&lines) {
-        line.iter().for_each(|&at| weights[at] = (weights[at].0.min(draft.finding.severity), Reverse(weights[at].1.0 + 1)));
+        line.iter()
+            .for_each(|&at| weights[at] = (weights[at].0.min(draft.finding.severity), Reverse(weights[at].1.0 + 1)));
     }
     let mut order: Vec<usize> = (0..drafts.len()).collect();
-    order.sort_by_cached_key(|&at| lines[at].iter().rev().map(|&one| (weights[one], drafts[one].rank, drafts[one].finding.start, one)).collect::<Vec<_>>());
+    order.sort_by_cached_key(|&at| {
+        lines[at]
+            .iter()
+            .rev()
+            .map(|&one| (weights[one], drafts[one].rank, drafts[one].finding.start, one))
+            .collect::<Vec<_>>()
+    });
     order.iter().enumerate().for_each(|(place, &at)| drafts[at].finding.id = place + 1);
     let finished = |&at: &usize| {
         let cause = drafts[at].cause.map(|(cause, is_named)| {

@@ -113,7 +113,11 @@ trait FromText: Sized {
 impl FromText for Query {
     fn read(text: &str) -> Result<Self, String> {
         let query = Self::parse(text, &Zone::default()).map_err(|error| error.explained(text))?;
-        if query.asks_for_noise() { Err("a signature cannot use is:noise, which signatures define".to_owned()) } else { Ok(query) }
+        if query.asks_for_noise() {
+            Err("a signature cannot use is:noise, which signatures define".to_owned())
+        } else {
+            Ok(query)
+        }
     }
 }
 
@@ -178,6 +182,7 @@ struct File {
     signature: Vec<toml::Spanned<Signature>>,
 }
 
+#[derive(Default)]
 pub struct Signatures {
     /// The most telling first.
     pub all: Vec<Signature>,
@@ -200,7 +205,8 @@ impl Signatures {
 }
 
 fn read_file(text: &str) -> Result<Vec<Signature>, (usize, String)> {
-    let file: File = toml::from_str(text).map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
+    let file: File = toml::from_str(text)
+        .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
     if let Some(version) = file.version.filter(|version| *version.get_ref() != VERSION) {
         return Err((version.span().start, format!("this ktrail reads version {VERSION} of the signature format")));
     }
@@ -209,7 +215,10 @@ fn read_file(text: &str) -> Result<Vec<Signature>, (usize, String)> {
         let has_a_match = !signature.queries.is_empty() && !signature.queries.iter().any(Query::is_empty);
         match signature.disabled || (has_a_match && !signature.verdicts.is_empty()) {
             true => Ok(signature),
-            false => Err((offset, format!("signature '{}' needs a match and at least one [[signature.verdict]]", signature.name))),
+            false => Err((
+                offset,
+                format!("signature '{}' needs a match and at least one [[signature.verdict]]", signature.name),
+            )),
         }
     };
     file.signature.into_iter().map(checked).collect()

@@ -44,8 +44,19 @@ fn finding<'a>(scope: &Scope, places: impl Iterator<Item = (&'a Part, usize)>, s
     records.sort_unstable();
     let (who, headline) = (listed(&subjects), Summary::of(&scope.snapshot.record(all.first.1)?.entry()).headline());
     let (title, summary) = match shapes {
-        1 => ("Unrecognised error", format!("{who} logged an error that no signature knows, {}: {}", times(all.count), clip(&headline, 200))),
-        _ => ("Other errors", format!("{who} logged {} of {} that no signature knows. The first: {}", counted(all.count, "error"), counted(shapes, "kind"), clip(&headline, 200))),
+        1 => (
+            "Unrecognised error",
+            format!("{who} logged an error that no signature knows, {}: {}", times(all.count), clip(&headline, 200)),
+        ),
+        _ => (
+            "Other errors",
+            format!(
+                "{who} logged {} of {} that no signature knows. The first: {}",
+                counted(all.count, "error"),
+                counted(shapes, "kind"),
+                clip(&headline, 200)
+            ),
+        ),
     };
     Some(Finding {
         id: 0,
@@ -54,7 +65,8 @@ fn finding<'a>(scope: &Scope, places: impl Iterator<Item = (&'a Part, usize)>, s
         title: title.to_owned(),
         subject: if subjects.len() > 1 { format!("{} +{}", subjects[0], subjects.len() - 1) } else { who },
         summary,
-        next: "Read the records. If you know them, a signature of your own can name them or mark them harmless.".to_owned(),
+        next: "Read the records. If you know them, a signature of your own can name them or mark them harmless."
+            .to_owned(),
         start: all.start,
         end: all.last.0,
         outcome: outcome_by_silence(&all, scope.end_of_source(all.last.1), 10 * MINUTE),

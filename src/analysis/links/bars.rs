@@ -31,12 +31,18 @@ pub struct Bars {
 impl Bars {
     pub fn of(record: &Record) -> Self {
         let entry = record.entry();
-        let Some(trace) = Trace::of(&entry) else { return Self { all: of_audit(record).unwrap_or_default(), is_cut_short: false } };
+        let Some(trace) = Trace::of(&entry) else {
+            return Self { all: of_audit(record).unwrap_or_default(), is_cut_short: false };
+        };
         let before = crate::parse::facts::etcd::started_before(&entry, crate::parse::facts::etcd::Role::Trace);
         let (start, slowest) = (record.time() - before.unwrap_or(trace.duration()), trace.slowest());
         let bar = |(at, step): (usize, &crate::parse::trace::Step)| Bar {
             name: step.name.clone(),
-            subject: ["key", "webhook", "url"].into_iter().find_map(|key| step.field(key)).unwrap_or_default().to_owned(),
+            subject: ["key", "webhook", "url"]
+                .into_iter()
+                .find_map(|key| step.field(key))
+                .unwrap_or_default()
+                .to_owned(),
             error: step.field("err").map(str::to_owned),
             depth: step.depth,
             start: Some(start + step.offset),
@@ -51,11 +57,23 @@ impl Bars {
 fn of_audit(record: &Record) -> Option<Vec<Bar>> {
     let entry = record.entry();
     let whole = entry.facets().duration.filter(|_| entry.format == Format::Audit)?;
-    let bar = |name: &str, depth, start, duration| {
-        Bar { name: name.to_owned(), subject: String::new(), error: None, depth, start, duration, is_upper_bound: false, is_slowest: false }
+    let bar = |name: &str, depth, start, duration| Bar {
+        name: name.to_owned(),
+        subject: String::new(),
+        error: None,
+        depth,
+        start,
+        duration,
+        is_upper_bound: false,
+        is_slowest: false,
     };
     let stages = entry.field("annotations")?.members().filter_map(|(key, value)| {
-        Some(bar(key.strip_prefix(LATENCY).filter(|stage| *stage != "total")?, 1, None, duration::parse(value.as_logged())?))
+        Some(bar(
+            key.strip_prefix(LATENCY).filter(|stage| *stage != "total")?,
+            1,
+            None,
+            duration::parse(value.as_logged())?,
+        ))
     });
     let mut bars: Vec<Bar> = stages.collect();
     bars.sort_by_key(|bar| -bar.duration);

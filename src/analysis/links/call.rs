@@ -36,7 +36,20 @@ impl Account {
         let (record, end) = (part.record_id(index), part.time(index));
         let start = end - part.facts().duration(index)?.max(0);
         let (audit_id, path, name, keys, webhooks, error) = Default::default();
-        let mut account = Self { record, kind: Kind::Trace, start, end, audit_id, method: "", path, name, status: None, keys, webhooks, error };
+        let mut account = Self {
+            record,
+            kind: Kind::Trace,
+            start,
+            end,
+            audit_id,
+            method: "",
+            path,
+            name,
+            status: None,
+            keys,
+            webhooks,
+            error,
+        };
         match Trace::of(entry) {
             Some(trace) => account.read_trace(&trace),
             None => account.read_logged(entry)?,
@@ -46,23 +59,38 @@ impl Account {
     }
 
     fn read_trace(&mut self, trace: &Trace) {
-        let anywhere = |key| trace.steps.iter().find_map(|step| step.field(key).filter(|value| !value.is_empty())).unwrap_or_default().to_owned();
+        let anywhere = |key| {
+            trace
+                .steps
+                .iter()
+                .find_map(|step| step.field(key).filter(|value| !value.is_empty()))
+                .unwrap_or_default()
+                .to_owned()
+        };
         let root = &trace.steps[0];
         (self.audit_id, self.error) = (anywhere("audit-id"), anywhere("err"));
-        (self.path, self.name) = (root.field("url").unwrap_or_default().to_owned(), root.field("name").unwrap_or_default().to_owned());
+        (self.path, self.name) =
+            (root.field("url").unwrap_or_default().to_owned(), root.field("name").unwrap_or_default().to_owned());
         let operation = root.name.split([' ', '(']).next().unwrap_or_default().trim_start_matches("Guaranteed");
         self.method = request::method(root.field("verb").unwrap_or(operation));
-        self.keys.extend(trace.steps.iter().filter_map(|step| Some((step.field("key")?.to_owned(), self.start + step.offset))));
+        self.keys.extend(
+            trace.steps.iter().filter_map(|step| Some((step.field("key")?.to_owned(), self.start + step.offset))),
+        );
         self.webhooks.extend(trace.steps.iter().filter_map(|step| step.field("webhook")).map(str::to_owned));
     }
 
     fn read_logged(&mut self, entry: &Entry<'_>) -> Option<()> {
-        let (request, text) = (request::of(entry)?, |path| entry.lookup(path).map(|value| value.text().into_owned()).unwrap_or_default());
+        let (request, text) =
+            (request::of(entry)?, |path| entry.lookup(path).map(|value| value.text().into_owned()).unwrap_or_default());
         self.kind = if entry.format == Format::Audit { Kind::Audit } else { Kind::Http };
-        (self.audit_id, self.method, self.status) = (request.audit_id.to_owned(), request::method(request.verb), request.status);
-        (self.path, self.name, self.error) = (path_of(&request.uri).to_owned(), text("objectRef.name"), text("responseStatus.message"));
+        (self.audit_id, self.method, self.status) =
+            (request.audit_id.to_owned(), request::method(request.verb), request.status);
+        (self.path, self.name, self.error) =
+            (path_of(&request.uri).to_owned(), text("objectRef.name"), text("responseStatus.message"));
         let annotations = entry.field("annotations").into_iter().flat_map(|annotations| annotations.members());
-        self.webhooks.extend(annotations.filter(|(key, _)| key.starts_with("failed-open.")).map(|(_, name)| name.text().into_owned()));
+        self.webhooks.extend(
+            annotations.filter(|(key, _)| key.starts_with("failed-open.")).map(|(_, name)| name.text().into_owned()),
+        );
         Some(())
     }
 }
@@ -89,7 +117,9 @@ impl<'a> Target<'a> {
             _ => return None,
         };
         let (namespace, rest) = match rest {
-            ["namespaces", namespace, inner @ ..] if !matches!(inner, [] | ["status" | "finalize"]) => (*namespace, inner),
+            ["namespaces", namespace, inner @ ..] if !matches!(inner, [] | ["status" | "finalize"]) => {
+                (*namespace, inner)
+            }
             _ => ("", rest),
         };
         Some(Self { group, resource: rest.first()?, namespace, name: rest.get(1).copied().unwrap_or_default() })
@@ -107,9 +137,16 @@ impl<'a> Target<'a> {
         };
         let is_custom = self.group.contains('.');
         let groups = [is_custom.then_some(self.group), (!is_custom || self.group.ends_with(".k8s.io")).then_some("")];
-        let key = |parts: &[&str]| parts.iter().filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect::<String>();
+        let key = |parts: &[&str]| {
+            parts.iter().filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect::<String>()
+        };
         // A list that the watch cache serves asks etcd only for the revision of the whole resource.
-        let of_group = |group| [Some(key(&[group, folder, self.namespace, self.name])), self.name.is_empty().then(|| key(&[group, folder]))];
+        let of_group = |group| {
+            [
+                Some(key(&[group, folder, self.namespace, self.name])),
+                self.name.is_empty().then(|| key(&[group, folder])),
+            ]
+        };
         groups.into_iter().flatten().flat_map(of_group).flatten().collect()
     }
 }
@@ -148,7 +185,8 @@ impl Call {
 
     /// A request that is turned away never gets as far as storage.
     pub fn was_refused(&self) -> bool {
-        matches!(self.status(), Some(401 | 403 | 429)) || self.all().any(|account| account.error.contains("failed calling webhook"))
+        matches!(self.status(), Some(401 | 403 | 429))
+            || self.all().any(|account| account.error.contains("failed calling webhook"))
     }
 
     pub fn is_slow(&self) -> bool {
@@ -194,8 +232,15 @@ impl Call {
             return (account.audit_id == lead.audit_id && overlaps).then_some(Confidence::Exact);
         }
         let is_same = match is_whole {
-            true => (lead.method, &lead.path) == (account.method, &account.path) && (account.start - self.start).abs() <= SAME_END,
-            false => lead.method != "GET" && account.start >= self.start && account.keys.iter().any(|(key, _)| self.keys.contains(key)),
+            true => {
+                (lead.method, &lead.path) == (account.method, &account.path)
+                    && (account.start - self.start).abs() <= SAME_END
+            }
+            false => {
+                lead.method != "GET"
+                    && account.start >= self.start
+                    && account.keys.iter().any(|(key, _)| self.keys.contains(key))
+            }
         };
         (is_same && (account.end - self.end).abs() <= SAME_END).then_some(Confidence::Strong)
     }
@@ -204,13 +249,21 @@ impl Call {
 pub fn calls(mut accounts: Vec<Arc<Account>>) -> Vec<Call> {
     accounts.sort_by_key(|account| (account.path.is_empty(), account.kind, account.record));
     let mut calls = Vec::<Call>::new();
-    let (mut by_id, mut by_moment) = (foldhash::HashMap::<&str, Vec<usize>>::default(), foldhash::HashMap::<(Nanos, bool), Vec<usize>>::default());
+    let (mut by_id, mut by_moment) =
+        (foldhash::HashMap::<&str, Vec<usize>>::default(), foldhash::HashMap::<(Nanos, bool), Vec<usize>>::default());
     for account in &accounts {
         let (moment, has_id) = (account.end / SAME_END, !account.audit_id.is_empty());
         // Two accounts that both have an id are joined by that or not at all.
-        let near = (moment - 1..=moment + 1).flat_map(|moment| [(moment, false), (moment, true)]).filter(|(_, with_id)| !(has_id && *with_id));
-        let candidates = by_id.get(account.audit_id.as_str()).into_iter().chain(near.filter_map(|key| by_moment.get(&key))).flatten();
-        let fitting = candidates.filter_map(|&at| Some((calls[at].admits(account)?, (calls[at].end - account.end).abs(), at)));
+        let near = (moment - 1..=moment + 1)
+            .flat_map(|moment| [(moment, false), (moment, true)])
+            .filter(|(_, with_id)| !(has_id && *with_id));
+        let candidates = by_id
+            .get(account.audit_id.as_str())
+            .into_iter()
+            .chain(near.filter_map(|key| by_moment.get(&key)))
+            .flatten();
+        let fitting =
+            candidates.filter_map(|&at| Some((calls[at].admits(account)?, (calls[at].end - account.end).abs(), at)));
         if let Some((confidence, _, at)) = fitting.min() {
             let call = &mut calls[at];
             call.accounts.push((account.clone(), confidence));
@@ -222,7 +275,12 @@ pub fn calls(mut accounts: Vec<Arc<Account>>) -> Vec<Call> {
             by_id.entry(&account.audit_id).or_default().push(calls.len());
         }
         by_moment.entry((moment, has_id)).or_default().push(calls.len());
-        let mut call = Call { accounts: vec![(account.clone(), Confidence::Exact)], start: account.start, end: account.end, keys: Vec::new() };
+        let mut call = Call {
+            accounts: vec![(account.clone(), Confidence::Exact)],
+            start: account.start,
+            end: account.end,
+            keys: Vec::new(),
+        };
         call.work_out_keys();
         calls.push(call);
     }

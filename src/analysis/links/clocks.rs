@@ -33,23 +33,32 @@ impl Clocks {
         for moment in sampled_moments(reader) {
             let (from, to) = (moment - LARGEST, moment + LARGEST);
             let requests = reader.storage(from - LARGEST, to + LARGEST).0;
-            let mut complaints = reader.complaints(from - LARGEST, to + LARGEST, |part| part.origin.component.as_deref() != Some("kube-apiserver"));
+            let mut complaints = reader.complaints(from - LARGEST, to + LARGEST, |part| {
+                part.origin.component.as_deref() != Some("kube-apiserver")
+            });
             complaints.retain(|complaint| matches!(complaint.clue, Clue::Path(..) | Clue::Object { status: None, .. }));
             if requests.is_empty() && complaints.is_empty() {
                 continue;
             }
             for call in reader.calls(from, to, SLOW_REQUEST).iter().filter(|call| (from..to).contains(&call.end)) {
                 let mut vote = |record: crate::model::RecordId, offset: Nanos| {
-                    let sources: BTreeSet<_> = call.all().map(|account| account.record.source).filter(|&own| own != record.source).collect();
+                    let sources: BTreeSet<_> =
+                        call.all().map(|account| account.record.source).filter(|&own| own != record.source).collect();
                     let sources = sources.into_iter().filter(|_| offset.abs() <= LARGEST);
-                    sources.for_each(|own| votes.entry((record.source, own)).or_default().push((offset, record.ordinal)));
+                    sources
+                        .for_each(|own| votes.entry((record.source, own)).or_default().push((offset, record.ordinal)));
                 };
-                for request in requests.iter().filter(|request| request.key.as_ref().is_some_and(|key| call.uses_key(key))) {
-                    if could_serve(request, call) && (call.end - call.storage_start() - request.duration()).abs() <= 2 * SMALLEST {
+                for request in
+                    requests.iter().filter(|request| request.key.as_ref().is_some_and(|key| call.uses_key(key)))
+                {
+                    if could_serve(request, call)
+                        && (call.end - call.storage_start() - request.duration()).abs() <= 2 * SMALLEST
+                    {
                         vote(request.records[0], request.end - call.end);
                     }
                 }
-                let named = complaints.iter().filter(|complaint| call.has_failed() != Some(false) && complaint.names(call));
+                let named =
+                    complaints.iter().filter(|complaint| call.has_failed() != Some(false) && complaint.names(call));
                 named.for_each(|complaint| vote(complaint.record, complaint.time - call.end));
             }
         }
@@ -59,7 +68,9 @@ impl Clocks {
 
     /// How far a source's clock is ahead of that of the apiserver which served a call.
     pub fn ahead(&self, source: SourceId, call: &Call) -> Nanos {
-        call.all().find_map(|account| self.offsets.get(&(source, account.record.source))).map_or(0, |(offset, _)| *offset)
+        call.all()
+            .find_map(|account| self.offsets.get(&(source, account.record.source)))
+            .map_or(0, |(offset, _)| *offset)
     }
 
     pub fn widest(&self) -> Nanos {
@@ -68,8 +79,13 @@ impl Clocks {
 
     /// A source's best-known offset in words, and the source that it is measured against.
     pub fn describe(&self, source: SourceId) -> Option<(String, SourceId, usize)> {
-        let (&(_, against), &(offset, pairs)) = self.offsets.range((source, 0)..=(source, SourceId::MAX)).max_by_key(|(_, (_, pairs))| *pairs)?;
-        Some((format!("{} {}", duration::show(offset.abs()), if offset > 0 { "ahead of" } else { "behind" }), against, pairs))
+        let (&(_, against), &(offset, pairs)) =
+            self.offsets.range((source, 0)..=(source, SourceId::MAX)).max_by_key(|(_, (_, pairs))| *pairs)?;
+        Some((
+            format!("{} {}", duration::show(offset.abs()), if offset > 0 { "ahead of" } else { "behind" }),
+            against,
+            pairs,
+        ))
     }
 }
 
@@ -80,10 +96,17 @@ fn sampled_moments(reader: &Reader) -> Vec<Nanos> {
         return Vec::new();
     }
     for part in snapshot.parts.iter().filter(|part| part.facts().any.contains(Kinds::REQUEST | Kinds::SLOW)) {
-        let slow = part.facts().durations().filter(|&(index, took)| took >= SLOW_REQUEST && part.facts().kinds[index].contains(Kinds::REQUEST));
+        let slow = part
+            .facts()
+            .durations()
+            .filter(|&(index, took)| took >= SLOW_REQUEST && part.facts().kinds[index].contains(Kinds::REQUEST));
         stretches.extend(slow.map(|(index, _)| part.time(index) / (2 * LARGEST)));
     }
-    stretches.iter().step_by(stretches.len().div_ceil(SAMPLES).max(1)).map(|stretch| stretch * 2 * LARGEST + LARGEST).collect()
+    stretches
+        .iter()
+        .step_by(stretches.len().div_ceil(SAMPLES).max(1))
+        .map(|stretch| stretch * 2 * LARGEST + LARGEST)
+        .collect()
 }
 
 /// The offset that enough records agree on, if they outnumber those for any other. Periodic requests give echoes.
@@ -95,6 +118,7 @@ fn agreed(mut votes: Vec<(Nanos, u32)>) -> Option<(Nanos, usize)> {
     };
     let clusters: Vec<_> = (0..votes.len()).map(cluster).collect();
     let best = *clusters.iter().max_by_key(|(offset, count)| (*count, -offset.abs()))?;
-    let rival = clusters.iter().filter(|(offset, _)| (offset - best.0).abs() > 2 * SMALLEST).map(|(_, count)| *count).max();
+    let rival =
+        clusters.iter().filter(|(offset, _)| (offset - best.0).abs() > 2 * SMALLEST).map(|(_, count)| *count).max();
     (best.1 >= FEWEST_PAIRS && rival.is_none_or(|rival| best.1 > rival)).then_some(best)
 }

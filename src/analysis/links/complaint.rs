@@ -24,7 +24,12 @@ const SAME_MOMENT: Nanos = 50 * MILLI;
 pub enum Clue {
     Path(&'static str, String),
     /// A resource and a name, with the method or the status that the error implies.
-    Object { resource: String, name: String, method: &'static str, status: Option<u16> },
+    Object {
+        resource: String,
+        name: String,
+        method: &'static str,
+        status: Option<u16>,
+    },
     Webhook(String),
     /// The apiserver's own words for a request that failed, which name nothing.
     Words(&'static str),
@@ -52,10 +57,13 @@ impl Complaint {
     pub fn of(part: &Part, index: usize, entry: &Entry<'_>) -> Self {
         let text = format!("{} {}", head(&entry.message, 4000), head(&entry.error().unwrap_or_default(), 4000));
         let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
-        let in_fields = ["auditID", "audit-ID", "audit-id"].into_iter().map(|key| entry.word(key)).find(|id| !id.is_empty());
+        let in_fields =
+            ["auditID", "audit-ID", "audit-id"].into_iter().map(|key| entry.word(key)).find(|id| !id.is_empty());
         let audit_id = in_fields.or_else(|| between(&text, "audit-ID=\"", "\"")).unwrap_or_default().to_owned();
-        let clue = clue(entry, &text, part.component(index).is_some_and(|name| name.ends_with("apiserver") || name == "k3s"));
-        let is_unsent = has(&["connection refused", "no such host", "no route to host", "client rate limiter", "x509: "]);
+        let clue =
+            clue(entry, &text, part.component(index).is_some_and(|name| name.ends_with("apiserver") || name == "k3s"));
+        let is_unsent =
+            has(&["connection refused", "no such host", "no route to host", "client rate limiter", "x509: "]);
         Self {
             record: part.record_id(index),
             time: part.time(index),
@@ -73,12 +81,16 @@ impl Complaint {
     }
 
     pub fn names(&self, call: &Call) -> bool {
-        let is_object = |resource: &str, name: &str| call.target().is_some_and(|target| target.resource == resource && target.name == name);
+        let is_object = |resource: &str, name: &str| {
+            call.target().is_some_and(|target| target.resource == resource && target.name == name)
+        };
         // A quick success is never what an error is about.
         (call.has_failed() != Some(false) || call.is_slow() || matches!(self.clue, Clue::Webhook(_)))
             && match &self.clue {
                 _ if self.never_arrived => false,
-                Clue::Path(method, path) => call.all().any(|account| account.method == *method && account.path == *path),
+                Clue::Path(method, path) => {
+                    call.all().any(|account| account.method == *method && account.path == *path)
+                }
                 Clue::Object { resource, name, method, status } => {
                     let has_status = status.zip(call.status()).is_none_or(|(wanted, found)| wanted == found);
                     has_status && (method.is_empty() || call.lead().method == *method) && is_object(resource, name)
@@ -96,7 +108,8 @@ impl Complaint {
             near.sort_by_key(|&(call, late)| (late.abs() > PROMPT, call.has_failed() == Some(false), late.abs()));
             near
         };
-        let has_id = |call: &Call, _| !self.audit_id.is_empty() && call.all().any(|account| account.audit_id == self.audit_id);
+        let has_id =
+            |call: &Call, _| !self.audit_id.is_empty() && call.all().any(|account| account.audit_id == self.audit_id);
         if let Some(&(call, _)) = nearest_first(&has_id).first() {
             return vec![Match { call, confidence: Confidence::Exact, why: "same audit id".to_owned() }];
         }
@@ -106,22 +119,36 @@ impl Complaint {
             Clue::None => return Vec::new(),
             Clue::Words(words) => {
                 let says = |call: &Call| call.all().any(|account| account.error.contains(words));
-                let near = nearest_first(&|call, late| late.abs() <= SAME_MOMENT && call.is_slow() && call.has_failed() != Some(false));
+                let near = nearest_first(&|call, late| {
+                    late.abs() <= SAME_MOMENT && call.is_slow() && call.has_failed() != Some(false)
+                });
                 match near.iter().any(|(call, _)| says(call)) {
                     true => (near.into_iter().filter(|(call, _)| says(call)).collect(), "failed in the same words"),
                     false => (near, "a slow request that did not succeed, by time alone"),
                 }
             }
             named => {
-                let near = nearest_first(&|call, late| (late.abs() <= FARTHEST || is_in_flight(call, late)) && !is_another(call) && self.names(call));
-                (near, if let Clue::Path(..) = named { "same method and path" } else if let Clue::Webhook(_) = named { "same webhook" } else { "same object" })
+                let near = nearest_first(&|call, late| {
+                    (late.abs() <= FARTHEST || is_in_flight(call, late)) && !is_another(call) && self.names(call)
+                });
+                (
+                    near,
+                    if let Clue::Path(..) = named {
+                        "same method and path"
+                    } else if let Clue::Webhook(_) = named {
+                        "same webhook"
+                    } else {
+                        "same object"
+                    },
+                )
             }
         };
         let is_sure = match near[..] {
             _ if matches!(self.clue, Clue::Words(_)) => false,
             [(call, late)] => late.abs() <= PROMPT || is_in_flight(call, late),
             [(call, late), (rival, other), ..] => {
-                let has_better_claim = other.abs() > 2 * late.abs() || (rival.has_failed() == Some(false) && call.has_failed() == Some(true));
+                let has_better_claim = other.abs() > 2 * late.abs()
+                    || (rival.has_failed() == Some(false) && call.has_failed() == Some(true));
                 late.abs() <= PROMPT && has_better_claim
             }
             [] => false,
@@ -132,7 +159,8 @@ impl Complaint {
                 true => "still running then".to_owned(),
                 false => format!("ended {} apart", duration::show(late.abs())),
             };
-            let rivals = if is_sure || near.len() == 1 { String::new() } else { format!("; one of {} that fit", near.len()) };
+            let rivals =
+                if is_sure || near.len() == 1 { String::new() } else { format!("; one of {} that fit", near.len()) };
             Match { call, confidence, why: format!("{what}, {when}{rivals}") }
         };
         near.iter().take(if is_sure { 1 } else { 3 }).map(describe).collect()
@@ -149,8 +177,15 @@ fn clue(entry: &Entry<'_>, text: &str, is_apiserver: bool) -> Clue {
         ];
         Regex::new(&forms.join("|")).ok()
     });
-    const WORDS: [&str; 5] = ["etcdserver: request timed out", "context deadline exceeded", "context canceled", "Handler timeout", "post-timeout activity"];
-    let (method, uri) = (request::method(entry.word("method")), entry.field("URI").or(entry.field("path")).map(|uri| uri.text()));
+    const WORDS: [&str; 5] = [
+        "etcdserver: request timed out",
+        "context deadline exceeded",
+        "context canceled",
+        "Handler timeout",
+        "post-timeout activity",
+    ];
+    let (method, uri) =
+        (request::method(entry.word("method")), entry.field("URI").or(entry.field("path")).map(|uri| uri.text()));
     if let Some(uri) = uri.filter(|_| !method.is_empty()) {
         return Clue::Path(method, path_of(&uri).to_owned());
     }
@@ -165,7 +200,12 @@ fn clue(entry: &Entry<'_>, text: &str, is_apiserver: bool) -> Clue {
     let fates = [("modified", 409), ("exists", 409), ("forbidden", 403), ("found", 404)];
     let status = fates.into_iter().find(|(word, _)| group(&["fate"]).ends_with(word)).map(|(_, status)| status);
     match group(&["path", "uri"]) {
-        "" => Clue::Object { resource: group(&["kind", "resource"]).to_owned(), name: group(&["object", "name"]).to_owned(), method, status },
+        "" => Clue::Object {
+            resource: group(&["kind", "resource"]).to_owned(),
+            name: group(&["object", "name"]).to_owned(),
+            method,
+            status,
+        },
         path => Clue::Path(method, path.to_owned()),
     }
 }

@@ -123,7 +123,15 @@ impl Linker {
         let (entry, kinds) = (record.entry(), record.part.facts().kinds[record.index]);
         let stack = entry.stack.as_ref().map(|stack| frames(&stack.text())).unwrap_or_default();
         let (links, remarks) = Default::default();
-        let mut chain = Chain { record: record.clone(), clock_ahead: 0, bars: Bars::of(&record), stack, links, note: None, remarks };
+        let mut chain = Chain {
+            record: record.clone(),
+            clock_ahead: 0,
+            bars: Bars::of(&record),
+            stack,
+            links,
+            note: None,
+            remarks,
+        };
         let mut follower = Follower { reader: &self.reader, clocks: self.clocks(), chain: &mut chain };
         match () {
             () if kinds.contains(Kinds::REQUEST) => follower.start_at_request(),
@@ -134,7 +142,10 @@ impl Linker {
         let sources: std::collections::BTreeSet<SourceId> = chain.records().map(|record| record.id().source).collect();
         for &source in sources.iter().filter(|_| sources.len() > 1) {
             let label = self.reader.snapshot.label(source);
-            chain.remarks.extend(self.clock_note(source).map(|note| format!("{label}: {note}. Links allow for that; times are shown as logged.")));
+            chain.remarks.extend(
+                self.clock_note(source)
+                    .map(|note| format!("{label}: {note}. Links allow for that; times are shown as logged.")),
+            );
         }
         chain.remarks.dedup();
         Some(chain)
@@ -142,6 +153,9 @@ impl Linker {
 
     pub fn clock_note(&self, source: SourceId) -> Option<String> {
         let (offset, against, pairs) = self.clocks().describe(source)?;
-        Some(format!("clock seems {offset} that of {}, by {pairs} matched requests", self.reader.snapshot.label(against)))
+        Some(format!(
+            "clock seems {offset} that of {}, by {pairs} matched requests",
+            self.reader.snapshot.label(against)
+        ))
     }
 }

@@ -28,6 +28,18 @@ pub struct Row {
     pub bar: Option<(Option<Nanos>, Nanos)>,
 }
 
+impl Row {
+    /// The length of its bar in words. That of a nested trace is only an upper bound.
+    pub fn length(&self) -> String {
+        let bound = if matches!(&self.item, Item::Step(bar) if bar.is_upper_bound) { "≤" } else { "" };
+        self.bar.map(|(_, length)| format!("{bound}{}", crate::time::duration::show(length))).unwrap_or_default()
+    }
+
+    pub fn mark(&self) -> &'static str {
+        if matches!(&self.item, Item::Step(bar) if bar.is_slowest) { " ◀ slowest" } else { "" }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Outline {
     pub rows: Vec<Row>,
@@ -56,7 +68,12 @@ impl Outline {
                 outline.add(link.depth, Item::Reason(link.confidence, link.why.clone()), id);
             }
             let is_told_better = link.kind == Kind::Audit && previous == Some(Kind::Trace) && is_another_account;
-            outline.add_record(&link.record, &if is_told_better { Bars::default() } else { Bars::of(&link.record) }, link.depth + 1, link.clock_ahead);
+            outline.add_record(
+                &link.record,
+                &if is_told_better { Bars::default() } else { Bars::of(&link.record) },
+                link.depth + 1,
+                link.clock_ahead,
+            );
             previous = Some(link.kind);
         }
         for (at, remark) in chain.note.iter().chain(&chain.remarks).enumerate() {
@@ -67,7 +84,8 @@ impl Outline {
             (at == 0).then(|| outline.add_heading("Stack"));
             outline.add(1, Item::Frame(frame.clone()), Some(chain.record.id()));
         }
-        let placed = outline.rows.iter().filter_map(|row| row.bar.and_then(|(start, length)| Some((start?, start? + length))));
+        let placed =
+            outline.rows.iter().filter_map(|row| row.bar.and_then(|(start, length)| Some((start?, start? + length))));
         outline.span = placed.reduce(|(from, to), (start, end)| (from.min(start), to.max(end)));
         outline
     }
@@ -83,25 +101,35 @@ impl Outline {
 
     fn add_record(&mut self, record: &Record, bars: &Bars, depth: usize, ahead: Nanos) {
         let (id, facts) = (Some(record.id()), record.part.facts());
-        let took = facts.duration(record.index).filter(|_| facts.kinds[record.index].intersects(Kinds::REQUEST | Kinds::ETCD));
-        self.rows.push(Row { depth, item: Item::Record(record.clone()), record: id, bar: took.map(|took| (Some(record.time() - took - ahead), took)) });
+        let took =
+            facts.duration(record.index).filter(|_| facts.kinds[record.index].intersects(Kinds::REQUEST | Kinds::ETCD));
+        self.rows.push(Row {
+            depth,
+            item: Item::Record(record.clone()),
+            record: id,
+            bar: took.map(|took| (Some(record.time() - took - ahead), took)),
+        });
         for step in bars.all.iter().skip(1) {
             let bar = Some((step.start.map(|start| start - ahead), step.duration.max(0)));
             self.rows.push(Row { depth: depth + step.depth, item: Item::Step(step.clone()), record: id, bar });
         }
         if bars.is_cut_short {
-            self.add(depth + 1, Item::Remark("This trace is incomplete: some of it was cut off or could not be read.".to_owned()), id);
+            self.add(
+                depth + 1,
+                Item::Remark("This trace is incomplete: some of it was cut off or could not be read.".to_owned()),
+                id,
+            );
         }
-    }
-
-    pub fn has_waterfall(&self) -> bool {
-        self.span.is_some()
     }
 
     /// A row's bar in so many cells. One whose start is not known is shaded, and ends where the waterfall does.
     pub fn draw_bar(&self, row: &Row, cells: usize) -> String {
-        let (Some((from, to)), Some((start, length)), 1..) = (self.span, row.bar, cells) else { return " ".repeat(cells) };
-        let cell = |time: Nanos| (((time - from) as f64 / (to - from).max(1) as f64 * cells as f64).round().max(0.0) as usize).min(cells);
+        let (Some((from, to)), Some((start, length)), 1..) = (self.span, row.bar, cells) else {
+            return " ".repeat(cells);
+        };
+        let cell = |time: Nanos| {
+            (((time - from) as f64 / (to - from).max(1) as f64 * cells as f64).round().max(0.0) as usize).min(cells)
+        };
         let begin = start.unwrap_or(to - length);
         let first = cell(begin).min(cells - 1);
         let (width, mark) = match cell(begin + length).saturating_sub(first) {

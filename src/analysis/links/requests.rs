@@ -35,7 +35,11 @@ impl Reach {
 impl Follower<'_> {
     fn add(&mut self, kind: Kind, from: Reach, confidence: Confidence, why: &str, id: RecordId, ahead: Nanos) {
         let count = self.chain.links.len();
-        self.reader.snapshot.record(id).into_iter().for_each(|record| self.chain.add(kind, from.0.max(confidence), why.to_owned(), record, from.1));
+        self.reader
+            .snapshot
+            .record(id)
+            .into_iter()
+            .for_each(|record| self.chain.add(kind, from.0.max(confidence), why.to_owned(), record, from.1));
         self.chain.links[count..].iter_mut().for_each(|link| link.clock_ahead = ahead);
     }
 
@@ -44,7 +48,11 @@ impl Follower<'_> {
     }
 
     pub fn start_at_error(&mut self, complaint: &Complaint) {
-        let calls = if complaint.clue == Clue::None && complaint.audit_id.is_empty() { Vec::new() } else { self.calls_near(complaint.time, complaint.time, FARTHEST) };
+        let calls = if complaint.clue == Clue::None && complaint.audit_id.is_empty() {
+            Vec::new()
+        } else {
+            self.calls_near(complaint.time, complaint.time, FARTHEST)
+        };
         for (at, found) in complaint.matches(&calls, self.clocks).into_iter().enumerate() {
             self.chain.clock_ahead = self.clocks.ahead(complaint.record.source, found.call);
             self.add_call(found.call, START, found.confidence, &found.why);
@@ -61,11 +69,25 @@ impl Follower<'_> {
             self.chain.note = Some("This request has no duration: it is a watch or a connection, or has not ended here. Only timed requests are linked.".to_owned());
             return;
         };
-        let own = call.accounts.iter().find(|(account, _)| account.record == id).map_or(Confidence::Exact, |(_, confidence)| *confidence);
-        self.add_call(&call, START, own, if own == Confidence::Exact && call.accounts[0].0.record != id { "same audit id" } else { "same request, by its path and both ends" });
+        let own = call
+            .accounts
+            .iter()
+            .find(|(account, _)| account.record == id)
+            .map_or(Confidence::Exact, |(_, confidence)| *confidence);
+        self.add_call(
+            &call,
+            START,
+            own,
+            if own == Confidence::Exact && call.accounts[0].0.record != id {
+                "same audit id"
+            } else {
+                "same request, by its path and both ends"
+            },
+        );
         self.down_to_etcd(&call, START);
         self.up_to_errors(&call, START);
-        self.chain.note = call.all().all(|account| account.kind != Kind::Trace).then(|| self.why_untraced(call.is_slow()));
+        self.chain.note =
+            call.all().all(|account| account.kind != Kind::Trace).then(|| self.why_untraced(call.is_slow()));
     }
 
     pub fn start_at_etcd(&mut self) {
@@ -79,42 +101,76 @@ impl Follower<'_> {
                     true => (confidence, "same request: its operation, key and interval agree"),
                     false => (Confidence::Exact, "same write id, on another member"),
                 };
-                self.add(if Some(other) == request.trace { Kind::Trace } else { Kind::Etcd }, START, confidence, why, other, 0);
+                self.add(
+                    if Some(other) == request.trace { Kind::Trace } else { Kind::Etcd },
+                    START,
+                    confidence,
+                    why,
+                    other,
+                    0,
+                );
             }
             let has_caller = self.up_to_callers(request, START);
             self.add_incidents(&events, request.start, request.end, START, |_| 0);
             let reason = match self.reader.covers(time, serves_the_api) {
-                true => "No apiserver request was matched to it. The apiserver logs traces from -v=2 and only above 500ms, and makes requests of its own.",
+                true => {
+                    "No apiserver request was matched to it. The apiserver logs traces from -v=2 and only above 500ms, and makes requests of its own."
+                }
                 false => "No apiserver log covers this moment, so the request behind it cannot be looked up.",
             };
             self.chain.remarks.extend((!has_caller).then(|| reason.to_owned()));
             self.chain.note = request.trace.is_none().then(|| "etcd logged no trace of this request. It logs one above 100ms, unless a write fails or came through another member.".to_owned());
             return;
         }
-        let is_held_up = |request: &&Request| request.end.min(time) - request.start.max(time - took) >= took.min(request.duration()) / 2;
-        let mut delayed: Vec<&Request> = requests.iter().filter(|request| request.records[0].source == id.source).filter(is_held_up).collect();
+        let is_held_up = |request: &&Request| {
+            request.end.min(time) - request.start.max(time - took) >= took.min(request.duration()) / 2
+        };
+        let mut delayed: Vec<&Request> =
+            requests.iter().filter(|request| request.records[0].source == id.source).filter(is_held_up).collect();
         delayed.sort_by_key(|request| -request.duration());
         for request in delayed.iter().take(MOST_DELAYED) {
-            self.add(Kind::Etcd, START, Confidence::Possible, "was waiting on this member at the time", request.records[0], 0);
+            self.add(
+                Kind::Etcd,
+                START,
+                Confidence::Possible,
+                "was waiting on this member at the time",
+                request.records[0],
+                0,
+            );
             self.up_to_callers(request, START.then(Confidence::Possible));
         }
-        self.chain.remarks.extend((delayed.len() > MOST_DELAYED).then(|| format!("{} slow requests were waiting; the {MOST_DELAYED} slowest are listed.", delayed.len())));
+        self.chain.remarks.extend(
+            (delayed.len() > MOST_DELAYED).then(|| {
+                format!("{} slow requests were waiting; the {MOST_DELAYED} slowest are listed.", delayed.len())
+            }),
+        );
         self.add_incidents(&events, time - took, time, START, |_| 0);
-        self.chain.note = self.chain.bars.all.is_empty().then(|| "This is about the member as a whole, so it has no trace of its own.".to_owned());
+        self.chain.note = self
+            .chain
+            .bars
+            .all
+            .is_empty()
+            .then(|| "This is about the member as a whole, so it has no trace of its own.".to_owned());
     }
 
     fn add_call(&mut self, call: &Call, from: Reach, confidence: Confidence, why: &str) {
         self.add(call.lead().kind, from, confidence, why, call.lead().record, 0);
         let via = Reach(from.0.max(confidence), from.1);
         for (account, own) in &call.accounts[1..] {
-            let why = if *own == Confidence::Exact { "same audit id as that request" } else { "same path or key as that request, ending with it" };
+            let why = if *own == Confidence::Exact {
+                "same audit id as that request"
+            } else {
+                "same path or key as that request, ending with it"
+            };
             self.add(account.kind, via, *own, why, account.record, 0);
         }
     }
 
     fn down_to_etcd(&mut self, call: &Call, from: Reach) {
         if call.was_refused() {
-            self.chain.remarks.push("The request was turned away before it reached storage, so etcd had no part in it.".to_owned());
+            self.chain
+                .remarks
+                .push("The request was turned away before it reached storage, so etcd had no part in it.".to_owned());
             return;
         }
         let (clocks, margin) = (self.clocks, self.clocks.widest());
@@ -132,8 +188,13 @@ impl Follower<'_> {
             let from = if own.is_empty() { from } else { from.then(Confidence::Possible) };
             self.add_incidents(&events, call.start, call.end, from, |source| clocks.ahead(source, call));
         }
-        let reason = match self.reader.covers(call.end, |source| source.origin.embeds_etcd || source.origin.component.as_deref() == Some("etcd")) {
-            true => "etcd logged no request that fits this one. It logs only those above 100ms, and nothing while it is frozen.",
+        let reason = match self
+            .reader
+            .covers(call.end, |source| source.origin.embeds_etcd || source.origin.component.as_deref() == Some("etcd"))
+        {
+            true => {
+                "etcd logged no request that fits this one. It logs only those above 100ms, and nothing while it is frozen."
+            }
             false => "No etcd log covers this moment, so the chain ends at the apiserver.",
         };
         self.chain.remarks.extend((own.is_empty() && call.is_slow() && !has_webhook).then(|| reason.to_owned()));
@@ -145,13 +206,21 @@ impl Follower<'_> {
             let start = event.start - ahead(event.records[0].source);
             (start + event.duration.unwrap_or(0)).min(to) - start.max(from)
         };
-        let mut during: Vec<&Event> = events.iter().filter(|event| overlap(event) >= event.duration.unwrap_or(0).min(to - from) / 10).collect();
+        let mut during: Vec<&Event> =
+            events.iter().filter(|event| overlap(event) >= event.duration.unwrap_or(0).min(to - from) / 10).collect();
         during.sort_by_key(|event| (event.incident, -overlap(event)));
         for same in during.chunk_by(|one, other| one.incident == other.incident) {
             for event in same.iter().take(if same[0].incident == Incident::Fsync { 3 } else { 1 }) {
                 let share = event.duration.map(|_| format!(", for {} of it", duration::show(overlap(event))));
                 let why = format!("during it: {}{}", event.incident.describe(), share.unwrap_or_default());
-                self.add(Kind::Etcd, reach, Confidence::Possible, &why, event.records[0], ahead(event.records[0].source));
+                self.add(
+                    Kind::Etcd,
+                    reach,
+                    Confidence::Possible,
+                    &why,
+                    event.records[0],
+                    ahead(event.records[0].source),
+                );
             }
         }
     }
@@ -170,25 +239,51 @@ impl Follower<'_> {
     }
 
     fn up_to_errors(&mut self, call: &Call, from: Reach) {
-        let (first_end, margin) = (call.all().map(|account| account.end).min().unwrap_or(call.end), FARTHEST / 4 + self.clocks.widest());
+        let (first_end, margin) =
+            (call.all().map(|account| account.end).min().unwrap_or(call.end), FARTHEST / 4 + self.clocks.widest());
         let mut complaints = self.reader.complaints(first_end - margin, call.end + margin, |_| true);
-        complaints.retain(|one| one.names(call) || matches!(one.clue, Clue::Words(_)) || call.all().any(|account| !one.audit_id.is_empty() && account.audit_id == one.audit_id));
+        complaints.retain(|one| {
+            one.names(call)
+                || matches!(one.clue, Clue::Words(_))
+                || call.all().any(|account| !one.audit_id.is_empty() && account.audit_id == one.audit_id)
+        });
         complaints.sort_by_key(|complaint| complaint.time);
         let calls = if complaints.is_empty() { Vec::new() } else { self.calls_near(first_end, call.end, FARTHEST) };
         for complaint in complaints {
-            if let Some(found) = complaint.matches(&calls, self.clocks).into_iter().next().filter(|found| found.call.has(call.lead().record)) {
-                self.add(Kind::Error, from, found.confidence, &found.why, complaint.record, self.clocks.ahead(complaint.record.source, call));
+            if let Some(found) = complaint
+                .matches(&calls, self.clocks)
+                .into_iter()
+                .next()
+                .filter(|found| found.call.has(call.lead().record))
+            {
+                self.add(
+                    Kind::Error,
+                    from,
+                    found.confidence,
+                    &found.why,
+                    complaint.record,
+                    self.clocks.ahead(complaint.record.source, call),
+                );
             }
         }
     }
 
     fn why_untraced(&self, is_slow: bool) -> String {
-        let has_traces = |source: &Source| serves_the_api(source) && source.parts.iter().any(|part| part.facts().any.contains(Kinds::TRACE));
-        let stand_in = if self.chain.records().any(|record| record.entry().format == crate::parse::Format::Audit) { " The audit event stands in for one." } else { "" };
+        let has_traces = |source: &Source| {
+            serves_the_api(source) && source.parts.iter().any(|part| part.facts().any.contains(Kinds::TRACE))
+        };
+        let stand_in = if self.chain.records().any(|record| record.entry().format == crate::parse::Format::Audit) {
+            " The audit event stands in for one."
+        } else {
+            ""
+        };
         match () {
-            () if !self.reader.covers(self.chain.record.time(), has_traces) => format!("These logs hold no apiserver traces: from Kubernetes 1.31 they need -v=2.{stand_in}"),
+            () if !self.reader.covers(self.chain.record.time(), has_traces) => {
+                format!("These logs hold no apiserver traces: from Kubernetes 1.31 they need -v=2.{stand_in}")
+            }
             () if is_slow => format!("The apiserver logged no trace of this request.{stand_in}"),
-            () => "The apiserver logs a trace only for a request that takes over 500ms, and none that slow fits.".to_owned(),
+            () => "The apiserver logs a trace only for a request that takes over 500ms, and none that slow fits."
+                .to_owned(),
         }
     }
 
@@ -197,12 +292,27 @@ impl Follower<'_> {
         let kinds = self.chain.record.part.facts().kinds[self.chain.record.index];
         let text = match &complaint.clue {
             _ if self.chain.links.iter().any(is_sure_trace) => return None,
-            _ if self.chain.links.iter().any(|link| link.kind == Kind::Trace) => "No trace is surely this record's. Those listed only fit it.",
+            _ if self.chain.links.iter().any(|link| link.kind == Kind::Trace) => {
+                "No trace is surely this record's. Those listed only fit it."
+            }
             Clue::None if kinds.contains(Kinds::RECONCILE_ERROR) && !self.chain.stack.is_empty() => return None,
             _ if complaint.never_arrived => "No request reached the apiserver, so it has no trace of one.",
-            Clue::None if complaint.audit_id.is_empty() => "This record names no request, so there is no trace to look up. The apiserver traces requests slower than 500ms, from Kubernetes 1.31 only at -v=2.",
-            _ if !self.reader.covers(complaint.time, serves_the_api) => "No apiserver log covers this moment. Add one written at -v=2, or the audit log.",
-            _ => return Some(self.why_untraced(self.chain.links.iter().any(|link| link.record.part.facts().kinds[link.record.index].contains(Kinds::SLOW)))),
+            Clue::None if complaint.audit_id.is_empty() => {
+                "This record names no request, so there is no trace to look up. The apiserver traces requests slower than 500ms, from Kubernetes 1.31 only at -v=2."
+            }
+            _ if !self.reader.covers(complaint.time, serves_the_api) => {
+                "No apiserver log covers this moment. Add one written at -v=2, or the audit log."
+            }
+            _ => {
+                return Some(
+                    self.why_untraced(
+                        self.chain
+                            .links
+                            .iter()
+                            .any(|link| link.record.part.facts().kinds[link.record.index].contains(Kinds::SLOW)),
+                    ),
+                );
+            }
         };
         Some(text.to_owned())
     }

@@ -27,7 +27,9 @@ impl<T> Remembered<T> {
         }
         for (part, records) in parts {
             let unread = records.filtered(|index| !known.contains_key(&part.record_id(index)));
-            part.each_entry(&unread, |index, entry| drop(known.insert(part.record_id(index), read(part, index, &entry).map(Arc::new))));
+            part.each_entry(&unread, |index, entry| {
+                drop(known.insert(part.record_id(index), read(part, index, &entry).map(Arc::new)))
+            });
             all.extend(records.iter().filter_map(|index| known.get(&part.record_id(index))?.clone()));
         }
         all
@@ -43,7 +45,12 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(snapshot: Arc<Snapshot>) -> Self {
-        Self { snapshot, accounts: Remembered(Mutex::default()), complaints: Remembered(Mutex::default()), sightings: Remembered(Mutex::default()) }
+        Self {
+            snapshot,
+            accounts: Remembered(Mutex::default()),
+            complaints: Remembered(Mutex::default()),
+            sightings: Remembered(Mutex::default()),
+        }
     }
 
     /// The records of a kind whose work overlaps an interval and took at least so long.
@@ -63,7 +70,11 @@ impl Reader {
     }
 
     pub fn storage(&self, from: Nanos, to: Nanos) -> (Vec<Request>, Vec<Event>) {
-        let read = |from, to| self.sightings.each(self.overlapping(Kinds::ETCD, from, to, 0), |part, index, entry| Sighting::of(part, index, entry, |key| key.into()));
+        let read = |from, to| {
+            self.sightings.each(self.overlapping(Kinds::ETCD, from, to, 0), |part, index, entry| {
+                Sighting::of(part, index, entry, |key| key.into())
+            })
+        };
         // A write's warning covers only the end of its request, which may lie past the interval.
         let last = read(from, to).iter().map(|sighting| sighting.end).fold(to, Nanos::max);
         let (sightings, mut requests) = (read(from, last), Vec::new());
@@ -77,18 +88,24 @@ impl Reader {
 
     /// The problems in some parts that say anything of a request.
     pub fn complaints(&self, from: Nanos, to: Nanos, is_wanted: impl Fn(&Part) -> bool) -> Vec<Arc<Complaint>> {
-        let near = self.snapshot.parts.iter().filter(|part| part.latest >= from && part.earliest <= to && is_wanted(part));
+        let near =
+            self.snapshot.parts.iter().filter(|part| part.latest >= from && part.earliest <= to && is_wanted(part));
         let records = |part: &Part| {
-            let problems = part.facts().having(Kinds::PROBLEM).without(&part.facts().having(Kinds::REQUEST | Kinds::ETCD));
+            let problems =
+                part.facts().having(Kinds::PROBLEM).without(&part.facts().having(Kinds::REQUEST | Kinds::ETCD));
             problems.filtered(|index| (from..=to).contains(&part.time(index)))
         };
         let says_something = |complaint: &Complaint| complaint.clue != Clue::None || !complaint.audit_id.is_empty();
-        self.complaints.each(near.map(|part| (&**part, records(part))).collect(), |part, index, entry| Some(Complaint::of(part, index, entry)).filter(says_something))
+        self.complaints.each(near.map(|part| (&**part, records(part))).collect(), |part, index, entry| {
+            Some(Complaint::of(part, index, entry)).filter(says_something)
+        })
     }
 
     /// Whether a source with records of some kinds has any within a minute of a moment.
     pub fn covers(&self, time: Nanos, test: impl Fn(&crate::model::Source) -> bool) -> bool {
-        let spans = |source: &&Arc<crate::model::Source>| source.span.is_some_and(|(first, last)| (first - MINUTE..=last + MINUTE).contains(&time));
+        let spans = |source: &&Arc<crate::model::Source>| {
+            source.span.is_some_and(|(first, last)| (first - MINUTE..=last + MINUTE).contains(&time))
+        };
         self.snapshot.sources.iter().filter(spans).any(|source| test(source))
     }
 }

@@ -23,8 +23,32 @@ const PER_CLUSTER: [&str; 10] = [
 
 /// Words that follow "managed cluster" in prose.
 const NOT_NAMES: [&str; 26] = [
-    "is", "was", "has", "due", "now", "by", "to", "in", "for", "and", "or", "not", "does", "with", "from", "the", "on",
-    "addon", "addons", "namespace", "status", "lease", "failed", "error", "name", "set",
+    "is",
+    "was",
+    "has",
+    "due",
+    "now",
+    "by",
+    "to",
+    "in",
+    "for",
+    "and",
+    "or",
+    "not",
+    "does",
+    "with",
+    "from",
+    "the",
+    "on",
+    "addon",
+    "addons",
+    "namespace",
+    "status",
+    "lease",
+    "failed",
+    "error",
+    "name",
+    "set",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -122,7 +146,9 @@ pub fn condition(message: &str) -> Option<Condition<'_>> {
 
 pub fn change(entry: &Entry<'_>, event: Option<&Event<'_>>) -> Option<Change> {
     let Some(event) = event else {
-        return condition(&entry.message).filter(|read| read.failure.is_none()).map(|read| Change::Condition(read.state));
+        return condition(&entry.message)
+            .filter(|read| read.failure.is_none())
+            .map(|read| Change::Condition(read.state));
     };
     Some(match event.reason {
         "ClusterNamespaceDeletion" => Change::NamespaceDeleted,
@@ -140,7 +166,8 @@ pub fn named<'a>(entry: &'a Entry<'_>, event: Option<&Event<'a>>, controller: &s
     match event {
         Some(event) => in_event(event),
         None => in_fields(entry, controller).or_else(|| in_prose(&entry.message)).or_else(|| {
-            let (namespace, account) = entry.message.strip_prefix("request a new token for serviceaccount ")?.split_once('/')?;
+            let (namespace, account) =
+                entry.message.strip_prefix("request a new token for serviceaccount ")?.split_once('/')?;
             account.ends_with("-bootstrap-sa").then_some(namespace)
         }),
     }

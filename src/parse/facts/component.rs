@@ -41,7 +41,16 @@ impl Component {
 
     /// The component that a file, pod or container is named after.
     pub fn in_name(name: &str) -> Option<Self> {
-        let marks = ["etcd", "apiserver", "controller-manager", "scheduler", "kubelet", "kube-proxy", "import-controller", "k3s"];
+        let marks = [
+            "etcd",
+            "apiserver",
+            "controller-manager",
+            "scheduler",
+            "kubelet",
+            "kube-proxy",
+            "import-controller",
+            "k3s",
+        ];
         marks.iter().position(|mark| name.contains(mark)).map(|at| Self::ALL[at]).filter(|_| !name.contains("operator"))
     }
 
@@ -62,7 +71,8 @@ impl Component {
                 })
             }
             Format::Zap => {
-                let loggers: [&[u8]; 3] = [b"clusterdeployment-controller", b"importconfig-controller", b"autoimport-controller"];
+                let loggers: [&[u8]; 3] =
+                    [b"clusterdeployment-controller", b"importconfig-controller", b"autoimport-controller"];
                 loggers.iter().any(|name| body.trim_ascii_start().starts_with(name)).then_some(Self::ImportController)
             }
             Format::Logfmt => memchr::memmem::find(record, b"Starting k3s").map(|_| Self::K3s),
@@ -84,15 +94,42 @@ fn of_package(package: &[u8]) -> Option<Component> {
 fn of_file(caller: &[u8]) -> Option<Component> {
     let stem = &caller[..caller.iter().position(|&byte| byte == b'.')?];
     Some(match stem {
-        b"storage_rbac" | b"storage_scheduling" | b"alloc" | b"instance" | b"dispatcher" | b"apf_controller"
-        | b"available_controller" | b"cacher" | b"cidrallocator" | b"crd_finalizer" | b"autoregister_controller"
-        | b"handler_discovery" | b"finisher" | b"writers" => Component::Apiserver,
-        b"controllermanager" | b"replica_set" | b"deployment_controller" | b"garbagecollector" | b"stateful_set"
-        | b"node_lifecycle_controller" | b"resource_quota_monitor" | b"job_controller" | b"daemon_controller"
-        | b"endpointslice_controller" | b"graph_builder" | b"range_allocator" => Component::ControllerManager,
-        b"schedule_one" | b"scheduling_queue" | b"eventhandlers" | b"configfile" | b"default_binder" => Component::Scheduler,
-        b"kubelet" | b"kubelet_node_status" | b"kuberuntime_manager" | b"pod_workers" | b"reconciler_common"
-        | b"eviction_manager" | b"kubelet_pods" => Component::Kubelet,
+        b"storage_rbac"
+        | b"storage_scheduling"
+        | b"alloc"
+        | b"instance"
+        | b"dispatcher"
+        | b"apf_controller"
+        | b"available_controller"
+        | b"cacher"
+        | b"cidrallocator"
+        | b"crd_finalizer"
+        | b"autoregister_controller"
+        | b"handler_discovery"
+        | b"finisher"
+        | b"writers" => Component::Apiserver,
+        b"controllermanager"
+        | b"replica_set"
+        | b"deployment_controller"
+        | b"garbagecollector"
+        | b"stateful_set"
+        | b"node_lifecycle_controller"
+        | b"resource_quota_monitor"
+        | b"job_controller"
+        | b"daemon_controller"
+        | b"endpointslice_controller"
+        | b"graph_builder"
+        | b"range_allocator" => Component::ControllerManager,
+        b"schedule_one" | b"scheduling_queue" | b"eventhandlers" | b"configfile" | b"default_binder" => {
+            Component::Scheduler
+        }
+        b"kubelet"
+        | b"kubelet_node_status"
+        | b"kuberuntime_manager"
+        | b"pod_workers"
+        | b"reconciler_common"
+        | b"eviction_manager"
+        | b"kubelet_pods" => Component::Kubelet,
         b"proxier" | b"server_others" | b"server_linux" => Component::Proxy,
         b"bootstrapkubeconfig" | b"cluster_info" => Component::ImportController,
         _ => return None,

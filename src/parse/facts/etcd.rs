@@ -113,7 +113,8 @@ pub fn election_term(message: &str) -> Option<u64> {
     message.as_bytes().last().filter(|last| last.is_ascii_digit())?;
     let (before, term) = message.rsplit_once(" at term ")?;
     let names_a_leader = before.ends_with(" became leader")
-        || (before.starts_with("raft.node: ") && (before.contains(" elected leader ") || before.contains(" changed leader ")));
+        || (before.starts_with("raft.node: ")
+            && (before.contains(" elected leader ") || before.contains(" changed leader ")));
     term.parse().ok().filter(|_| names_a_leader)
 }
 

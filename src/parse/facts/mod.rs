@@ -77,7 +77,8 @@ impl<'a> Entry<'a> {
         } else if let Some(key) = etcd::key(&self).filter(|_| self.field("key").is_none()) {
             found.push(("key", key));
         }
-        let found: Vec<_> = found.into_iter().map(|(key, text)| (key, Value::Text(part_of(&self.message, text)))).collect();
+        let found: Vec<_> =
+            found.into_iter().map(|(key, text)| (key, Value::Text(part_of(&self.message, text)))).collect();
         self.fields.extend(found);
         self
     }
@@ -125,8 +126,12 @@ impl<'a> Entry<'a> {
             *kinds |= Kinds::REQUEST;
             return duration;
         }
-        kinds.set(Kinds::SLOW, throttled_for(&self.message).is_some() || self.message == "Waited before sending request");
-        let is_work = |key: &str| matches!(key, "took" | "duration" | "elapsed" | "latency" | "elapsedTime" | "time spent");
+        kinds.set(
+            Kinds::SLOW,
+            throttled_for(&self.message).is_some() || self.message == "Waited before sending request",
+        );
+        let is_work =
+            |key: &str| matches!(key, "took" | "duration" | "elapsed" | "latency" | "elapsedTime" | "time spent");
         self.fields.iter().filter(|(key, _)| is_work(key)).find_map(|(_, value)| duration::parse(value.as_logged()))
     }
 

@@ -51,7 +51,8 @@ pub fn duration(entry: &Entry<'_>) -> Option<Nanos> {
         return None;
     }
     let time = |key| Stamp::read(entry.word(key).as_bytes()).map(|(stamp, _)| stamp.nanos);
-    Some(time("stageTimestamp")? - time("requestReceivedTimestamp")?).filter(|took| (0..crate::time::DAY).contains(took))
+    Some(time("stageTimestamp")? - time("requestReceivedTimestamp")?)
+        .filter(|took| (0..crate::time::DAY).contains(took))
 }
 
 /// The HTTP method behind any of the words that logs use for it.

@@ -36,7 +36,9 @@ pub fn continues(record: &[u8], line: &[u8]) -> bool {
 
 pub fn read(entry: &mut Entry<'_>) {
     let raw = entry.raw;
-    entry.fields.extend(Members::new(raw.as_bytes(), 0).map(|member| (&raw[member.key.clone()], Value::of(raw, &member))));
+    entry
+        .fields
+        .extend(Members::new(raw.as_bytes(), 0).map(|member| (&raw[member.key.clone()], Value::of(raw, &member))));
     if let Some(uri) = entry.field("requestURI") {
         entry.message = uri.text();
     }

@@ -57,7 +57,8 @@ fn banner(line: &[u8]) -> Option<Head<'_>> {
 
 pub fn continues(record: &[u8], line: &[u8]) -> bool {
     let banner_lines: [&[u8]; 3] = [b"Running on machine:", b"Binary: ", b"Log line format:"];
-    line.starts_with(b"}") || (record.starts_with(b"Log file") && banner_lines.iter().any(|start| line.starts_with(start)))
+    line.starts_with(b"}")
+        || (record.starts_with(b"Log file") && banner_lines.iter().any(|start| line.starts_with(start)))
 }
 
 pub fn read(entry: &mut Entry<'_>) {

@@ -44,7 +44,9 @@ pub fn read(entry: &mut Entry<'_>) {
     for (key, value) in Pairs::new(entry.raw) {
         match (key, &value) {
             ("msg" | "message", _) if !has_message => (entry.message, has_message) = (value.text(), true),
-            ("caller" | "source", Value::Bare(text) | Value::Quoted(text)) if text.contains(".go:") => entry.caller = text,
+            ("caller" | "source", Value::Bare(text) | Value::Quoted(text)) if text.contains(".go:") => {
+                entry.caller = text
+            }
             ("logger", Value::Bare(text) | Value::Quoted(text)) => entry.logger = text,
             _ if LEVEL_KEYS.contains(&key) && Level::named(value.as_logged().as_bytes()).is_some() => {}
             _ if TIME_KEYS.contains(&key) && Stamp::parse(value.as_logged()).is_some() => {}

@@ -53,15 +53,12 @@ impl Lines {
         }
     }
 
-    pub fn is_waiting_for_a_line_end(&self) -> bool {
-        !self.unfinished.is_empty()
-    }
-
     pub fn push(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
         match &mut self.decoding {
             Decoding::None => self.cut(bytes, out),
             Decoding::Utf16(decoder) => {
-                let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(bytes.len()));
+                let mut text =
+                    String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(bytes.len()));
                 let _ = decoder.decode_to_string(bytes, &mut text, false);
                 self.cut(text.as_bytes(), out);
             }
@@ -85,7 +82,8 @@ impl Lines {
 
     /// Hands out what has come of a collapsed line, which may hold many records and never end.
     pub fn release_collapsed(&mut self, out: &mut impl FnMut(Line<'_>)) {
-        let is_collapsed = || Format::open(&self.unfinished).is_some_and(|head| head.may_be_collapsed && head.stamp.is_some());
+        let is_collapsed =
+            || Format::open(&self.unfinished).is_some_and(|head| head.may_be_collapsed && head.stamp.is_some());
         if self.is_continuation || (self.unfinished.len() > LOOKAHEAD && is_collapsed()) {
             self.release(memrchr(b' ', &self.unfinished).unwrap_or(0), out);
         }

@@ -148,7 +148,9 @@ fn peel_all<'a>(line: &'a [u8], peeled: &mut Peeled, learned: &mut Learned, dept
 
 /// Whether a line that is not an ordinary head might be wrapped. It errs toward yes, which costs only time.
 pub fn may_be_wrapped(line: &[u8]) -> bool {
-    Section::marked_by(line).is_some() || wrappers::peel(line, &mut Peeled::default()).is_some() || prefixes::could_hide_a_head(line)
+    Section::marked_by(line).is_some()
+        || wrappers::peel(line, &mut Peeled::default()).is_some()
+        || prefixes::could_hide_a_head(line)
 }
 
 /// Whether the lines that start an input run from newest to oldest, with each record's lines reversed too.
@@ -161,7 +163,8 @@ pub fn is_reversed_by_line(start: &[u8]) -> bool {
         let head = Format::open(&text).filter(|head| head.format.always_starts_a_record());
         // The end of a trace, or the place of a frame, never comes straight after a head.
         if head.is_none() && (after_head || previous.is_none()) {
-            let is_last_line = super::stack::ends_with_frame(&text) || (text.ends_with(b"] END") && text.starts_with(b"Trace["));
+            let is_last_line =
+                super::stack::ends_with_frame(&text) || (text.ends_with(b"] END") && text.starts_with(b"Trace["));
             *if is_last_line { &mut upside_down } else { &mut upright } += 1;
         }
         (after_head, wrapped) = (head.is_some(), wrapped && (peeled.stamp.is_some() || previous.is_none()));

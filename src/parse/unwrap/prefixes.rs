@@ -39,7 +39,8 @@ impl Learned {
         }
         let known = candidates(line).find(|prefix| !self.marks.is_empty() && self.marks.contains(prefix.mark));
         let prefix = known.or_else(|| {
-            let is_credible = |prefix: &Prefix| (prefix.names_a_stream || !self.has_bare_heads) && hides_a_head(prefix.text, 3);
+            let is_credible =
+                |prefix: &Prefix| (prefix.names_a_stream || !self.has_bare_heads) && hides_a_head(prefix.text, 3);
             let prefix = candidates(line).find(is_credible).filter(|_| self.marks.len() < MOST_LEARNED)?;
             self.marks.insert(prefix.mark.to_vec());
             Some(prefix)
@@ -57,7 +58,8 @@ pub fn could_hide_a_head(line: &[u8]) -> bool {
 }
 
 fn hides_a_head(text: &[u8], depth: usize) -> bool {
-    let is_dated_head = |text: &[u8]| Format::open(text).is_some_and(|head| head.stamp.is_some() && head.format != Format::Dated);
+    let is_dated_head =
+        |text: &[u8]| Format::open(text).is_some_and(|head| head.stamp.is_some() && head.format != Format::Dated);
     is_dated_head(text)
         || Section::marked_by(text).is_some()
         || (depth > 0
@@ -79,7 +81,9 @@ fn candidates(line: &[u8]) -> impl Iterator<Item = Prefix<'_>> {
 
 fn decoration(line: &[u8]) -> Option<Prefix<'_>> {
     let (wrapper, length, mut text) = match line {
-        [b'>' | b'*', b' ', text @ ..] | [b'>' | b'*', text @ ..] if text.len() + 2 == line.len() || text.is_empty() => {
+        [b'>' | b'*', b' ', text @ ..] | [b'>' | b'*', text @ ..]
+            if text.len() + 2 == line.len() || text.is_empty() =>
+        {
             ("quote marks", 1, text)
         }
         [b' ', b' ', b' ', b' ', text @ ..] => ("indentation", 4, text),
@@ -134,5 +138,7 @@ fn stern(line: &[u8], names: usize) -> Option<Prefix<'_>> {
 
 fn name_length(text: &[u8]) -> Option<usize> {
     text.first().filter(|first| first.is_ascii_lowercase())?;
-    Some(text.iter().take(254).take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'_')).count())
+    Some(
+        text.iter().take(254).take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'_')).count(),
+    )
 }

@@ -102,7 +102,9 @@ fn journal_identifier<'a>(line: &[u8], rest: &'a [u8], peeled: &mut Peeled) -> O
     let mut words = rest.splitn(3, |&byte| byte == b' ');
     let (host, tag) = (words.next()?, words.next()?.strip_suffix(b":")?);
     let identifier = match tag.strip_suffix(b"]") {
-        Some(tag) => tag.rsplitn(2, |&byte| byte == b'[').nth(1).filter(|_| tag.last().is_some_and(u8::is_ascii_digit))?,
+        Some(tag) => {
+            tag.rsplitn(2, |&byte| byte == b'[').nth(1).filter(|_| tag.last().is_some_and(u8::is_ascii_digit))?
+        }
         None => Some(tag).filter(|tag| !line[0].is_ascii_digit() || matches!(*tag, b"kernel" | b"kubelet" | b"k3s"))?,
     };
     host.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte)).then_some(())?;

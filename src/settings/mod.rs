@@ -1,0 +1,52 @@
+//! What the user keeps between runs: configuration, signatures and query history. `docs/configuration.md` has the forms.
+
+mod config;
+mod history;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+pub use config::{Config, Rebinding, ThemeName};
+use etcetera::BaseStrategy;
+pub use history::History;
+
+use crate::analysis::findings::Signatures;
+use crate::source::cause;
+
+/// The XDG folders on every platform, as command-line tools are expected to use.
+fn folders() -> Option<etcetera::base_strategy::Xdg> {
+    etcetera::base_strategy::Xdg::new().ok()
+}
+
+fn config_folder() -> Option<PathBuf> {
+    Some(folders()?.config_dir().join("ktrail"))
+}
+
+/// A file's name and text.
+fn read(path: &Path) -> Result<(String, String)> {
+    let text = std::fs::read_to_string(path).map_err(|error| anyhow!("{}: {}", path.display(), cause(&error)))?;
+    Ok((path.display().to_string(), text.trim_start_matches('\u{feff}').to_owned()))
+}
+
+pub fn config() -> Result<Config> {
+    let Some(path) = config_folder().map(|folder| folder.join("config.toml")).filter(|path| path.exists()) else {
+        return Ok(Config::default());
+    };
+    let (name, text) = read(&path)?;
+    Config::parse(&name, &text).map_err(anyhow::Error::msg)
+}
+
+/// The built-in signatures, then those of the configuration folder by name, then those of `given`.
+pub fn signatures(given: &[PathBuf]) -> Result<Signatures> {
+    let listed =
+        config_folder().and_then(|folder| folder.join("signatures").read_dir().ok()).into_iter().flatten().flatten();
+    let mut own: Vec<PathBuf> =
+        listed.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|end| end == "toml")).collect();
+    own.sort();
+    let files: Vec<_> = own.iter().chain(given).map(|path| read(path)).collect::<Result<_>>()?;
+    Signatures::with(&files).map_err(anyhow::Error::msg)
+}
+
+pub fn history() -> History {
+    History::open(folders().and_then(|folders| folders.state_dir()).map(|folder| folder.join("ktrail/history")))
+}

@@ -1,0 +1,121 @@
+//! How far each component has come, above the steps by which it got there.
+
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+
+use super::{Reply, View, rows_or_reason};
+use crate::analysis::Scope;
+use crate::analysis::milestones::{self, Standing};
+use crate::model::RecordId;
+use crate::time::duration;
+use crate::tui::Theme;
+use crate::tui::context::Context;
+use crate::tui::job::Job;
+use crate::tui::keys::Action;
+use crate::tui::widgets::list::List;
+use crate::tui::widgets::{below, count, line, split_for_rows, title};
+
+#[derive(Default)]
+pub struct Milestones {
+    all: Job<Arc<str>, milestones::Milestones>,
+    components: List,
+    steps: List<RecordId>,
+    is_on_components: bool,
+    lower: Rect,
+}
+
+pub fn mark_of(standing: Standing, theme: &Theme) -> (&'static str, Style) {
+    match standing {
+        Standing::Up => ("✓", theme.good),
+        Standing::WaitingFor(_) => ("…", theme.warning),
+        Standing::Down(_) => ("✕", theme.error),
+    }
+}
+
+impl View for Milestones {
+    fn prepare(&mut self, cx: &Context, _: &Scope, area: Rect) {
+        cx.analyse(&mut self.all, milestones::of);
+        let Some(all) = self.all.get() else { return };
+        let [upper, lower] = split_for_rows(area, all.progress.len(), 40);
+        self.lower = lower;
+        self.components.fit(upper, true, all.progress.len());
+        self.steps.fit_keyed(below(lower, 1), true, all.reached.len(), |index| all.reached[index].record);
+    }
+
+    fn draw(&self, cx: &Context, scope: &Scope, area: Rect, buffer: &mut Buffer) {
+        let reached =
+            rows_or_reason(self.all.get().map(|all| &all.reached[..]), milestones::WHY_EMPTY, cx, scope, area, buffer);
+        let Some((reached, all)) = reached.zip(self.all.get()) else { return };
+        let (theme, snapshot) = (&cx.theme, &scope.snapshot);
+        let label = |source| line(snapshot.label(source), theme.source(snapshot.source_number(source).unwrap_or(0)));
+        let width = (all.progress.iter().map(|one| snapshot.label(one.source).len()).max().unwrap_or(0).clamp(6, 40)
+            as u16)
+            .min(area.width / 3);
+        self.components.draw(
+            buffer,
+            theme,
+            self.is_on_components,
+            &[("SOURCE", width), ("SINCE", cx.clock_width()), (">RESTARTS", 8), ("LAST SEEN AS", 0)],
+            |index| {
+                let one = &all.progress[index];
+                let (mark, style) = mark_of(one.standing, theme);
+                vec![
+                    label(one.source),
+                    line(cx.clock(one.since), theme.dim),
+                    count(one.restarts as u32, theme.warning, theme),
+                    line(format!("{mark} {}", one.standing), style),
+                ]
+            },
+        );
+        title(buffer, self.lower, "Milestones, with the time since the first record", !self.is_on_components, theme);
+        self.steps.draw(
+            buffer,
+            theme,
+            !self.is_on_components,
+            &[("SOURCE", width), ("TIME", cx.clock_width()), (">ELAPSED", 8), ("MILESTONE", 0)],
+            |index| {
+                let step = &reached[index];
+                let name = line(step.name, if step.is_mishap() { theme.error } else { theme.plain });
+                vec![
+                    label(step.record.source),
+                    line(cx.clock(step.time), theme.dim),
+                    line(format!("+{}", duration::show(step.elapsed)), theme.plain),
+                    name,
+                ]
+            },
+        );
+    }
+
+    fn act(&mut self, action: Action, cx: &Context, scope: &Scope) -> Reply {
+        match action {
+            Action::NextPane => {
+                self.is_on_components ^= true;
+                Reply::Done
+            }
+            Action::Open => self.record(cx, scope).map_or(Reply::Ignored, |id| Reply::record(scope, id)),
+            _ => {
+                Reply::of(if self.is_on_components { self.components.steer(action) } else { self.steps.steer(action) })
+            }
+        }
+    }
+
+    fn click(&mut self, at: Position) {
+        self.is_on_components = !self.steps.click(at) && (self.components.click(at) || self.is_on_components);
+    }
+
+    fn hints(&self) -> &'static [Action] {
+        &[Action::Open, Action::NextPane]
+    }
+
+    fn record(&self, _: &Context, _: &Scope) -> Option<RecordId> {
+        let all = self.all.get()?;
+        let step = match all.progress.get(self.components.index).filter(|_| self.is_on_components) {
+            Some(chosen) => all.reached.iter().rfind(|step| step.record.source == chosen.source),
+            None => all.reached.get(self.steps.index),
+        };
+        step.map(|step| step.record)
+    }
+}
