@@ -95,7 +95,7 @@ impl Prompt {
             (KeyCode::Up | KeyCode::Down, Purpose::Query(_)) => self.recall(history, key.code == KeyCode::Up),
             (KeyCode::Tab | KeyCode::BackTab, _) => self.complete(cycle, vocabulary, key.code == KeyCode::Tab),
             (KeyCode::Char('u'), _) if key.modifiers == KeyModifiers::CONTROL => {
-                drop(self.input.handle(InputRequest::DeleteLine))
+                self.input.handle(InputRequest::DeleteLine);
             }
             (KeyCode::Char(character), _) if is_unsafe(character) => {}
             _ => drop(self.input.handle_event(&Event::Key(key))),
