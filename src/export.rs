@@ -60,7 +60,7 @@ pub fn markdown_block(text: &str) -> String {
 }
 
 pub fn record_markdown(record: &Record) -> String {
-    format!("{}, line {}:\n\n{}\n", markdown_text(record.source()), record.line(), markdown_block(&record.raw))
+    format!("{}{}\n\n{}\n", markdown_text(record.source()), record.place(), markdown_block(&record.raw))
 }
 
 /// Writes records in the order given. They are read and formatted in parallel, a batch at a time.

@@ -149,10 +149,10 @@ pub fn size(bytes: u64) -> String {
 
 pub const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-/// One bar for each count, scaled to the largest. Anything above zero is visible.
+/// One bar for each count, scaled to the largest. Anything above zero is visible, and no bar touches the row above.
 pub fn sparkline(counts: &[u32]) -> String {
     let most = u64::from(counts.iter().copied().max().unwrap_or(0).max(1));
-    counts.iter().map(|&count| BARS[(u64::from(count) * 8).div_ceil(most) as usize]).collect()
+    counts.iter().map(|&count| BARS[(u64::from(count) * 6).div_ceil(most) as usize]).collect()
 }
 
 #[cfg(test)]

@@ -13,6 +13,10 @@ pub mod milestones;
 pub mod patterns;
 mod scope;
 pub mod sources;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 pub mod values;
 
 use std::sync::Arc;
@@ -56,6 +60,3 @@ pub fn gist(error: &str, length: usize) -> String {
     let tail = tails.find(|tail| tail.len() <= length && tail.len() >= first.len().min(12));
     crate::text::clip(tail.unwrap_or(first), length).into_owned()
 }
-
-#[cfg(test)]
-mod tests;

@@ -30,11 +30,9 @@ pub fn of(scope: &Scope) -> Option<Vec<Described>> {
         let mut counts = Counts::default();
         picked.by_ref().take(source.parts.len()).for_each(|part| counts += part.counts);
         let formats: Vec<&str> = source.formats().into_iter().map(|format| format.name()).collect();
-        let format = [formats.join(", ")]
-            .into_iter()
-            .chain(source.wrappers.iter().map(|name| name.to_string()))
-            .collect::<Vec<_>>()
-            .join(" in ");
+        let wrappers: Vec<_> = source.wrappers.iter().map(ToString::to_string).collect();
+        let wrapped = if wrappers.is_empty() { String::new() } else { format!(" (wrapped: {})", wrappers.join(", ")) };
+        let format = formats.join(", ") + &wrapped;
         let doubt = reference.and_then(|reference| hours_off(source, reference));
         let is_suspect = doubt.is_some();
         let notes = doubt.into_iter().chain(linker.clock_note(source.origin.id)).chain(source.notes()).collect();

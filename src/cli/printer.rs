@@ -64,7 +64,7 @@ impl Painter {
         if record.known_time().is_some()
             && snapshot.source(record.id().source).is_some_and(|source| source.has_guessed_year())
         {
-            time.insert(4, '?');
+            time.replace_range(4..5, "?");
         }
         let (entry, label) = (record.entry(), pad(snapshot.label(record.id().source), label_width));
         let mut row = [(DIM, &*time), (ink_of(record.level()), Level::letter(record.level())), (CYAN, &label)]

@@ -48,6 +48,15 @@ impl Record {
         self.part.line(self.index)
     }
 
+    /// `:12` for its line, or `#7` for its index where the line holds other records too.
+    pub fn place(&self) -> String {
+        let neighbours = [self.index.wrapping_sub(1), self.index + 1].into_iter().filter(|&at| at < self.part.len());
+        match neighbours.map(|at| self.part.line(at)).any(|line| line == self.line()) {
+            true => format!("#{}", self.id().ordinal + 1),
+            false => format!(":{}", self.line()),
+        }
+    }
+
     pub fn source(&self) -> &str {
         &self.part.origin.name
     }

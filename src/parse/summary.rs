@@ -171,7 +171,9 @@ pub fn object_of(entry: &Entry<'_>) -> String {
     match (first(&["namespace", "Request.Namespace"]), first(&["name", "Request.Name", "request"])) {
         (_, "") => {
             let error = entry.error().unwrap_or(entry.message.clone());
-            let in_text = super::facts::between(&error, "sync \"", "\"").map(str::to_owned);
+            let in_text = super::facts::between(&error, "sync \"", "\"");
+            // library-go's controllers of no one object all use the key "key".
+            let in_text = in_text.filter(|key| *key != "key").map(str::to_owned);
             in_text.unwrap_or_else(|| first(&["pod", "deployment", "replicaSet", "key"]).to_owned())
         }
         (namespace, name) if namespace.is_empty() || namespace == name => name.trim_start_matches('/').to_owned(),

@@ -6,45 +6,36 @@ use ratatui::text::{Line, Span};
 
 use super::context::Context;
 use super::keys::{Action, BINDINGS};
-use super::views::TABS;
+use super::views::{TABS, Tab};
 use super::widgets::{inset, line, put, put_right, span};
 use crate::analysis::Scope;
 use crate::analysis::findings::Severity;
 use crate::model::FeedState;
 use crate::text::{counted, grouped};
 
-/// Each tab's label, with the others shortened as far as the width demands.
+/// Each tab's label. Where the width demands it, names are shortened from the last one on, and then left out.
 pub fn tabs(cx: &Context, current: usize, width: u16) -> Vec<Span<'static>> {
     let serious =
         cx.findings.get().map_or(0, |all| all.iter().filter(|finding| finding.severity != Severity::Harmless).count());
-    let labels = |letters: usize| {
-        let label = |(at, tab): (usize, &super::views::Tab)| {
-            let name = if at == current { tab.name } else { &tab.name[..letters.min(tab.name.len())] };
+    let labels = |(whole, letters, padding): (usize, usize, &str)| {
+        let label = |(at, tab): (usize, &Tab)| {
+            let name = if at == current || at < whole { tab.name } else { &tab.name[..letters] };
             let has_count = tab.action == Action::Findings && serious > 0;
-            let (gap, count) = (
-                if name.is_empty() { "" } else { " " },
-                if has_count { format!(" ({serious})") } else { String::new() },
-            );
-            let text = format!(
-                " {}{gap}{name}{count}{}",
-                cx.keymap.key_of(tab.action),
-                if letters > 4 || at == current { " " } else { "" }
-            );
-            span(
-                text,
-                if at == current {
-                    cx.theme.tab
-                } else if has_count {
-                    cx.theme.warning
-                } else {
-                    cx.theme.dim
-                },
-            )
+            let count = if has_count { format!("({serious})") } else { String::new() };
+            let words = [cx.keymap.key_of(tab.action), name, &count].into_iter().filter(|word| !word.is_empty());
+            let style = if has_count { cx.theme.warning } else { cx.theme.dim };
+            let text = words.collect::<Vec<_>>().join(" ");
+            match at == current {
+                true => span(format!(" {text} "), cx.theme.tab),
+                false if at < current => span(format!("{padding}{text} "), style),
+                false => span(format!(" {text}{padding}"), style),
+            }
         };
         TABS.iter().enumerate().map(label).collect::<Vec<_>>()
     };
     let fits = |labels: &Vec<Span<'_>>| labels.iter().map(Span::width).sum::<usize>() <= width.into();
-    [usize::MAX, 4].into_iter().map(labels).find(fits).unwrap_or_else(|| labels(0))
+    let tighter = (0..=TABS.len()).rev().map(|whole| (whole, 4, ""));
+    [(TABS.len(), 0, " ")].into_iter().chain(tighter).map(labels).find(fits).unwrap_or_else(|| labels((0, 0, "")))
 }
 
 /// `4,210 of 9,377 · UTC`

@@ -1,1 +1,195 @@
+//! The explorer without a terminal: keys in, and the settled screen out.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+
+use super::app::{App, Effect};
+use super::keys::{BINDINGS, key_named};
+use super::{Keymap, Setup, Theme};
+use crate::analysis::Analyst;
+use crate::analysis::findings::Signatures;
+use crate::loader::{Input, Loader, Options};
+
+struct Explorer {
+    app: App,
+    terminal: Terminal<TestBackend>,
+}
+
+impl Explorer {
+    fn of(inputs: Vec<Input>, width: u16, height: u16) -> Self {
+        let loader = Loader::start(inputs, Options::default());
+        loader.finish(|_| ());
+        let setup = Setup {
+            theme: Theme::colourless(),
+            keymap: Keymap::default(),
+            zone: Default::default(),
+            query: Default::default(),
+            analyst: Analyst::new(Arc::new(Signatures::with(&[]).unwrap())),
+            history: Default::default(),
+            saved_queries: [("slow things".to_owned(), "is:slow".to_owned())].into(),
+            command_line: vec!["--demo".to_owned()],
+            follows: false,
+            has_mouse: true,
+        };
+        let mut explorer =
+            Self { app: App::new(loader, setup), terminal: Terminal::new(TestBackend::new(width, height)).unwrap() };
+        explorer.screen();
+        explorer
+    }
+
+    fn demo() -> Self {
+        Self::of(Input::demo(), 80, 24)
+    }
+
+    /// What is shown once no worker has anything left to do.
+    fn screen(&mut self) -> String {
+        loop {
+            let was_idle = self.app.cx.waker.is_idle() && self.app.woken().try_recv().is_err();
+            self.terminal.draw(|frame| self.app.show(frame)).unwrap();
+            if was_idle && self.app.cx.waker.is_idle() && self.app.woken().is_empty() {
+                let buffer = self.terminal.backend().buffer();
+                let row = |cells: &[ratatui::buffer::Cell]| cells.iter().map(|cell| cell.symbol()).collect::<String>();
+                return buffer
+                    .content
+                    .chunks(buffer.area.width.max(1).into())
+                    .map(|cells| row(cells).trim_end().to_owned() + "\n")
+                    .collect();
+            }
+            let _ = self.app.woken().recv_timeout(Duration::from_millis(5));
+        }
+    }
+
+    /// Presses the keys that are named between bars. Anything else between them is typed.
+    fn press(&mut self, keys: &str) -> String {
+        for name in keys.split('|').filter(|name| !name.is_empty()) {
+            self.app.handle(key_named(name).map_or_else(|| Event::Paste(name.to_owned()), Event::Key));
+            self.screen();
+        }
+        self.screen()
+    }
+
+    fn cursor_row(&mut self, keys: &str) -> String {
+        self.press(keys).lines().find(|row| row.starts_with('▌')).unwrap().to_owned()
+    }
+
+    fn copied(&mut self) -> String {
+        self.app
+            .take_effects()
+            .into_iter()
+            .find_map(|effect| if let Effect::Copy(text) = effect { Some(text) } else { None })
+            .unwrap()
+    }
+}
+
+const LOCK_ERRORS: &str = "/|\"update lock\"|Enter";
+
+#[test]
+fn each_screen() {
+    let screens = [
+        ("timeline", "e".to_owned()),
+        ("controllers", "2".to_owned()),
+        ("etcd", "3".to_owned()),
+        ("clusters", "4|j".to_owned()),
+        ("findings", "5".to_owned()),
+        ("patterns", "6".to_owned()),
+        ("sources", "7".to_owned()),
+        ("milestones", "8".to_owned()),
+        ("help", "?".to_owned()),
+        ("values", "v|controller|Enter".to_owned()),
+        ("palette", ":|edge4".to_owned()),
+        ("mistake", "/|level>=loud|Enter".to_owned()),
+        ("empty", "/|source~=scheduler|Enter|4".to_owned()),
+        ("detail", format!("{LOCK_ERRORS}|Enter")),
+        ("context", format!("{LOCK_ERRORS}|x")),
+        ("trace", format!("{LOCK_ERRORS}|o")),
+    ];
+    for (name, keys) in screens {
+        insta::assert_snapshot!(name, Explorer::demo().press(&keys));
+    }
+}
+
+#[test]
+fn going_back_over_several_jumps_returns_to_the_same_place() {
+    let mut explorer = Explorer::demo();
+    let before = explorer.press(&format!("{LOCK_ERRORS}|j"));
+    assert!(explorer.cursor_row("o|j|j|Enter").contains("Trace Update"));
+    assert_eq!(explorer.press("o|Backspace|Backspace|Backspace"), before);
+}
+
+#[test]
+fn the_cursor_stays_on_its_record_when_the_query_changes() {
+    let mut explorer = Explorer::demo();
+    let row = explorer.cursor_row("e|e|e");
+    assert_eq!(explorer.cursor_row("/|level>=error|Enter"), row);
+    assert_eq!(explorer.cursor_row("/|zzzz|Esc|c"), row);
+}
+
+#[test]
+fn marks_are_visited_copied_and_saved_but_never_over_a_file() {
+    let (mut explorer, folder) = (Explorer::demo(), tempfile::tempdir().unwrap());
+    let marked = explorer.cursor_row("e|m");
+    assert_eq!(explorer.cursor_row("G|'|y"), marked);
+    let (record, file) = (explorer.copied(), folder.path().join("marks.log"));
+    for expected in ["Saved 1 record", "exists"] {
+        assert!(explorer.press(&format!("s|{}|Enter", file.display())).contains(expected));
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), format!("{record}\n"));
+    }
+}
+
+#[test]
+fn a_field_of_the_detail_becomes_a_term_and_the_query_a_command() {
+    let mut explorer = Explorer::demo();
+    assert!(explorer.press("e|Enter|j|j|+").contains("/ level=error"));
+    explorer.press("Y");
+    assert_eq!(explorer.copied(), "ktrail query --demo -q level=error");
+    assert!(explorer.press(":|slow things|Enter").contains("/ is:slow"));
+}
+
+#[test]
+fn dragging_over_the_histogram_picks_a_time_range() {
+    let mut explorer = Explorer::demo();
+    for (kind, column) in [(MouseEventKind::Down(MouseButton::Left), 20), (MouseEventKind::Up(MouseButton::Left), 40)] {
+        explorer.app.handle(Event::Mouse(MouseEvent { kind, column, row: 1, modifiers: KeyModifiers::NONE }));
+    }
+    assert!(explorer.screen().contains("/ time>=2026-12-25T05:55:2"));
+}
+
+#[test]
+fn control_characters_never_reach_the_screen() {
+    let log = b"E0314 09:27:00.000000       1 a.go:1] \"bell\\a \x07 \xff\" controller=\"\\x1b[2J\" k=\"\x1b]0;x\"\n";
+    let mut explorer = Explorer::of(vec![Input::Text("na\x1b[2Jme".to_owned(), log.to_vec())], 120, 30);
+    assert!(explorer.screen().contains(r"bell\x07"));
+    for keys in ["Enter", "o", "2", "5", "6", "7"] {
+        assert!(explorer.press(keys).chars().all(|character| character == '\n' || !character.is_control()), "{keys}");
+    }
+}
+
+#[test]
+fn no_key_in_any_view_at_any_size_panics() {
+    let mut explorer = Explorer::demo();
+    let keymap = Keymap::default();
+    let keys: Vec<_> = BINDINGS.iter().filter(|binding| !["Program", "Views"].contains(&binding.group)).collect();
+    for view in ["1", "1|e|Enter", "1|e|o", "2|Tab", "3", "4|Tab", "5", "6", "7", "8", "?", "1|v|level|Enter"] {
+        explorer.press(&format!("Esc|c|{view}"));
+        for (width, height) in [(0, 0), (1, 1), (2, 40), (9, 3), (30, 7), (300, 2), (141, 17), (250, 70)] {
+            explorer.terminal.backend_mut().resize(width, height);
+            for key in keys
+                .iter()
+                .filter(|_| width == 9 || width == 250)
+                .map(|binding| keymap.key_of(binding.action))
+                .chain(["j"])
+            {
+                explorer.app.handle(Event::Key(key_named(key).unwrap()));
+                explorer.terminal.draw(|frame| explorer.app.show(frame)).unwrap();
+                if ["/", "t", "s", "v"].contains(&key) {
+                    explorer.app.handle(Event::Key(key_named("Esc").unwrap()));
+                }
+            }
+        }
+    }
+    assert!(explorer.press("Esc|c|1").contains("2,313 records"));
+}

@@ -52,32 +52,28 @@ impl Theme {
         }
     }
 
-    /// The terminal's own sixteen colours, except where those are too faint or too loud and it has more.
+    /// Sixteen-colour palettes differ so much that only with 256 can the contrast be known.
     fn coloured(name: ThemeName, has_many: bool) -> Self {
-        let ink = |colour| Style::new().fg(colour);
+        use Color::*;
         let (is_light, basic) = (name == ThemeName::Light, Self::colourless());
-        let (dim, warning, cursor) = match (has_many, is_light) {
-            (true, false) => (Color::Indexed(245), Color::Yellow, Style::new().bg(Color::Indexed(238))),
-            (true, true) => (Color::Indexed(242), Color::Indexed(130), Style::new().bg(Color::Indexed(253))),
-            (false, false) => (Color::DarkGray, Color::Yellow, basic.bold),
-            (false, true) => (Color::DarkGray, Color::Magenta, basic.bold),
+        let colours = match (has_many, is_light) {
+            (true, false) => [246, 74, 210, 179, 114, 176, 80, 147].map(Indexed),
+            (true, true) => [242, 25, 160, 130, 28, 90, 30, 61].map(Indexed),
+            (false, false) => [DarkGray, Cyan, LightRed, Yellow, Green, Magenta, LightCyan, LightBlue],
+            (false, true) => [DarkGray, Blue, Red, Magenta, Green, Magenta, Cyan, DarkGray],
         };
-        let accent = if is_light { Color::Blue } else { Color::Cyan };
-        let sources = match is_light {
-            true => [Color::Blue, Color::Magenta, Color::Green, Color::Cyan, Color::DarkGray],
-            false => [Color::Cyan, Color::Magenta, Color::Green, Color::LightBlue, Color::LightMagenta],
-        };
+        let [dim, accent, error, warning, good, other, teal, violet] = colours.map(|colour| Style::new().fg(colour));
         Self {
-            dim: ink(dim),
-            accent: ink(accent),
-            error: ink(Color::Red),
-            warning: ink(warning),
-            good: ink(Color::Green),
-            other: ink(Color::Magenta),
-            tab: basic.tab.fg(accent).add_modifier(Modifier::BOLD),
-            found: basic.found.fg(warning),
-            sources: sources.map(ink),
-            cursor,
+            tab: accent.patch(basic.tab).patch(basic.bold),
+            found: warning.patch(basic.found),
+            cursor: if has_many { Style::new().bg(Indexed(if is_light { 254 } else { 237 })) } else { basic.bold },
+            sources: [accent, other, good, violet, teal],
+            dim,
+            accent,
+            error,
+            warning,
+            good,
+            other,
             ..basic
         }
     }

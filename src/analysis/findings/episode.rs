@@ -160,7 +160,8 @@ impl Circumstances {
     }
 }
 
-/// A cause is a serious episode of a listed signature that was under way when the effect began.
+/// A cause is a serious episode of a listed signature. It shares a record with its effect, or was under way when the
+/// effect came to a head, or for most of it.
 fn find_causes(episodes: &mut [Episode<'_>]) {
     const CONSIDERED: usize = 200;
     let mut by_name = BTreeMap::<&str, Vec<usize>>::new();
@@ -169,30 +170,38 @@ fn find_causes(episodes: &mut [Episode<'_>]) {
     for at in serious {
         let effect = &episodes[at];
         let found = effect.signature.caused_by.iter().enumerate().find_map(|(number, cause)| {
-            let sign = if cause.condition.is_some() {
-                share(&effect.runs, effect.signature.verdicts.len() + number)?
-            } else {
-                effect.all
+            let sign = match cause.condition {
+                Some(_) => share(&effect.runs, effect.signature.verdicts.len() + number)?,
+                None => effect.all,
             };
+            // One timeout among many other errors does not explain them.
+            if sign.count * 3 < effect.all.count {
+                return None;
+            }
             let candidates = by_name.get(cause.signature.as_str())?;
-            let begun =
-                candidates.partition_point(|&other| episodes[other].all.start <= sign.first.0 + CAUSE_MARGINS.0);
-            let fits = |&&other: &&usize| {
-                let leads_back = std::iter::successors(Some(other), |&one| episodes[one].cause.map(|(next, _)| next))
-                    .any(|one| one == at);
-                let other = &episodes[other];
-                other.all.last.0 + CAUSE_MARGINS.1 >= sign.start
-                    && (!cause.same_subject || other.subject == effect.subject)
-                    && !leads_back
+            let begun = candidates.partition_point(|&other| episodes[other].all.start <= sign.last.0 + CAUSE_MARGINS.0);
+            let claim = |&other: &usize| {
+                let mut line = std::iter::successors(Some(other), |&one| episodes[one].cause.map(|(next, _)| next));
+                let is_possible =
+                    (!cause.same_subject || episodes[other].subject == effect.subject) && line.all(|one| one != at);
+                Some((is_possible.then(|| claim(&episodes[other], effect, &sign))??, other))
             };
-            let is_named =
-                |&&other: &&usize| episodes[other].runs.iter().any(|run| run.records.contains(&sign.first.1));
-            let fitting = || candidates[..begun].iter().rev().take(CONSIDERED).filter(fits);
-            fitting()
-                .find(is_named)
-                .map(|&other| (other, true))
-                .or_else(|| fitting().next().map(|&other| (other, false)))
+            let ((is_named, ..), best) = candidates[..begun].iter().rev().take(CONSIDERED).filter_map(claim).max()?;
+            Some((best, is_named))
         });
         episodes[at].cause = found;
     }
+}
+
+/// Whether the cause holds the records of `sign`, whether it covers the effect's climax, and how long they overlap.
+fn claim(cause: &Episode<'_>, effect: &Episode<'_>, sign: &Tally) -> Option<(bool, bool, Nanos)> {
+    let during = cause.all.start - CAUSE_MARGINS.0..=cause.all.last.0 + CAUSE_MARGINS.1;
+    let overlap = sign.last.0.min(*during.end()) - sign.start.max(*during.start());
+    if overlap < 0 {
+        return None;
+    }
+    let holds = |id| cause.runs.iter().any(|run| run.records.contains(&id));
+    let is_named = holds(sign.first.1) && holds(sign.last.1);
+    let covers_climax = during.contains(&effect.judged.first.0) && during.contains(&sign.last.0);
+    (is_named || covers_climax || 2 * overlap >= sign.span()).then_some((is_named, covers_climax, overlap))
 }

@@ -23,7 +23,7 @@ use crate::text::{counted, grouped, listed, times};
 use crate::time::{Nanos, Zone, duration};
 
 /// More findings than this of one kind are folded together.
-const MOST_ALIKE: usize = 5;
+const MOST_ALIKE: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -63,9 +63,7 @@ impl Finding {
             Some(Cause { id, title, is_named: true, .. }) => {
                 Some(format!("Caused by #{id} ({title}): its own records say so."))
             }
-            Some(Cause { id, title, .. }) => {
-                Some(format!("Probably caused by #{id} ({title}), which was under way when this began."))
-            }
+            Some(Cause { id, title, .. }) => Some(format!("Probably caused by #{id} ({title}), going by their times.")),
             None => self.expects_a_cause.then(|| "These logs do not show what led to it.".to_owned()),
         }
     }
@@ -80,7 +78,7 @@ impl Finding {
             ),
             Outcome::Stopped => "It stopped, and the log goes on without it.".to_owned(),
             Outcome::Unrecovered => "No recovery is logged.".to_owned(),
-            Outcome::Ongoing => "It lasts until the log ends.".to_owned(),
+            Outcome::Ongoing => "It may still be going on: the log ends soon after.".to_owned(),
         })
     }
 }
@@ -222,14 +220,17 @@ fn describe(scope: &Scope, group: &[&Episode<'_>]) -> Finding {
         cause: None,
         expects_a_cause: !signature.caused_by.is_empty() && verdict.severity != Severity::Harmless,
         depth: 0,
-        evidence: evidence(&lead.all, &lead.judged),
+        evidence: evidence(&lead.all, &lead.judged, &verdict.summary.0),
         records: records.into(),
     }
 }
 
-fn evidence(all: &Tally, judged: &Tally) -> Vec<RecordId> {
+/// The record that the summary quotes comes first.
+fn evidence(all: &Tally, judged: &Tally, template: &str) -> Vec<RecordId> {
+    let quotes = [("{first_error}", all.first), ("{error}", judged.last)];
+    let quoted = quotes.into_iter().find(|(name, _)| template.contains(name)).map(|(_, record)| record);
     let mut evidence = Vec::new();
-    for (_, id) in judged.longest.into_iter().chain([all.first, judged.first, judged.last, all.last]) {
+    for (_, id) in quoted.into_iter().chain(judged.longest).chain([judged.first, all.first, judged.last, all.last]) {
         evidence.extend((!evidence.contains(&id)).then_some(id));
     }
     evidence

@@ -43,18 +43,18 @@ fn finding<'a>(scope: &Scope, places: impl Iterator<Item = (&'a Part, usize)>, s
     let (all, subjects) = (all?, Vec::from_iter(subjects));
     records.sort_unstable();
     let (who, headline) = (listed(&subjects), Summary::of(&scope.snapshot.record(all.first.1)?.entry()).headline());
+    let quote = clip(headline.trim_end_matches('.'), 200);
     let (title, summary) = match shapes {
         1 => (
             "Unrecognised error",
-            format!("{who} logged an error that no signature knows, {}: {}", times(all.count), clip(&headline, 200)),
+            format!("{who} logged an error that no signature knows, {}: {quote}.", times(all.count)),
         ),
         _ => (
             "Other errors",
             format!(
-                "{who} logged {} of {} that no signature knows. The first: {}",
+                "{who} logged {} of {} that no signature knows. The first: {quote}.",
                 counted(all.count, "error"),
-                counted(shapes, "kind"),
-                clip(&headline, 200)
+                counted(shapes, "kind")
             ),
         ),
     };
@@ -73,7 +73,7 @@ fn finding<'a>(scope: &Scope, places: impl Iterator<Item = (&'a Part, usize)>, s
         cause: None,
         expects_a_cause: false,
         depth: 0,
-        evidence: evidence(&all, &all),
+        evidence: evidence(&all, &all, "{first_error}"),
         records: records.into(),
     })
 }

@@ -15,6 +15,8 @@ use crate::time::{MILLI, Nanos, SECOND, duration};
 
 /// An error is logged this soon after its request ends, on a busy host.
 const PROMPT: Nanos = 250 * MILLI;
+/// Requests that end closer together than this cannot be told apart by their ends.
+const JITTER: Nanos = 5 * MILLI;
 /// How far from an error a request that it names is looked for, in case the clocks differ.
 pub const FARTHEST: Nanos = 2 * SECOND;
 const SAME_MOMENT: Nanos = 50 * MILLI;
@@ -147,7 +149,7 @@ impl Complaint {
             _ if matches!(self.clue, Clue::Words(_)) => false,
             [(call, late)] => late.abs() <= PROMPT || is_in_flight(call, late),
             [(call, late), (rival, other), ..] => {
-                let has_better_claim = other.abs() > 2 * late.abs()
+                let has_better_claim = other.abs() > 2 * late.abs() + JITTER
                     || (rival.has_failed() == Some(false) && call.has_failed() == Some(true));
                 late.abs() <= PROMPT && has_better_claim
             }

@@ -134,7 +134,7 @@ impl Outline {
         let first = cell(begin).min(cells - 1);
         let (width, mark) = match cell(begin + length).saturating_sub(first) {
             0 => (1, "▏"),
-            width => (width, if start.is_some() { "━" } else { "┅" }),
+            width => (width, if start.is_some() { "▆" } else { "┅" }),
         };
         format!("{}{}{}", " ".repeat(first), mark.repeat(width), " ".repeat(cells - first - width))
     }

@@ -64,7 +64,9 @@ fn overview(scope: &Scope, (serious, harmless): (&[Finding], &[Finding]), printe
     );
     let found = match serious.len() {
         0 => "Nothing serious was found".to_owned(),
-        all => format!("{critical} critical and {}", counted(all - critical, "warning")),
+        all if critical == 0 => counted(all, "warning"),
+        all if critical == all => counted(all, "critical finding"),
+        all => format!("{} and {}", counted(critical, "critical finding"), counted(all - critical, "warning")),
     };
     format!(
         "{found} in {read}, besides {} of harmless noise. Times are {}.",
@@ -108,10 +110,10 @@ fn as_text(scope: &Scope, (serious, harmless): (&[Finding], &[Finding]), printer
         }
         for record in evidence(&scope.snapshot, finding).take(1) {
             let line = format!(
-                "{}{}:{}  {}",
+                "{}{}{}  {}",
                 " ".repeat(indent + 3),
                 record.source(),
-                record.line(),
+                record.place(),
                 Summary::of(&record.entry()).headline()
             );
             printer.line(&[(DIM, &clip(&line, printer.width.unwrap_or(240)))])?;
@@ -144,7 +146,7 @@ fn as_markdown(scope: &Scope, (serious, harmless): (&[Finding], &[Finding]), pri
         page.extend((!finding.next.is_empty()).then(|| format!("Next: {}\n\n", markdown_text(&finding.next))));
         let lines = evidence(&scope.snapshot, finding)
             .take(2)
-            .map(|record| format!("{}:{}\n{}", record.source(), record.line(), clip(&record.raw, 1500)));
+            .map(|record| format!("{}{}\n{}", record.source(), record.place(), clip(&record.raw, 1500)));
         page += &markdown_block(&lines.collect::<Vec<_>>().join("\n"));
     }
     page.extend((!harmless.is_empty()).then_some("\n## Harmless\n\n"));

@@ -65,10 +65,10 @@ fn as_text(snapshot: &Snapshot, chain: &Chain, printer: &mut Printer) -> io::Res
                 let time =
                     record.known_time().map(|time| printer.painter.zone.civil(time).millis()).unwrap_or_default();
                 let place = format!(
-                    "{time} {} {}:{}",
+                    "{time} {} {}{}",
                     Level::letter(record.level()),
                     snapshot.label(record.id().source),
-                    record.line()
+                    record.place()
                 );
                 (
                     if record.level() >= Some(Level::Warn) { ink_of(record.level()) } else { PLAIN },

@@ -11,7 +11,8 @@ pub fn of<'a>(entry: &'a Entry<'_>, kinds: &mut Kinds) -> Cow<'a, str> {
     let failing = if entry.level >= Some(Level::Warn) { library_go(entry) } else { None };
     kinds.set(Kinds::RECONCILE_ERROR, failing.is_some() || entry.message == "Reconciler error");
     let field = entry.field("controller").filter(|value| !matches!(value, Value::Bare(text) if text.starts_with('{')));
-    let stated = field.map(Value::as_logged).filter(|name| !name.is_empty());
+    // In this file the field names a pod's owner.
+    let stated = field.map(Value::as_logged).filter(|name| !name.is_empty() && entry.file() != "controller_utils.go");
     if let Some(name) = stated.or_else(|| from_logger(entry.logger)).or(failing) {
         return Cow::Borrowed(name);
     }

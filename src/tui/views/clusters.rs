@@ -1,4 +1,4 @@
-//! The board of managed clusters, and the chosen one's transitions.
+//! The board of managed clusters, and the chosen one's transitions and records.
 
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ use crate::tui::context::Context;
 use crate::tui::job::Job;
 use crate::tui::keys::Action;
 use crate::tui::widgets::list::List;
+use crate::tui::widgets::records::Records;
 use crate::tui::widgets::{below, count, inset, line, paragraph, put, put_all, span, split_for_rows, split_top, title};
 
 #[derive(Default)]
@@ -29,9 +30,19 @@ pub struct Clusters {
     steps: List<RecordId>,
     /// The chosen cluster's transitions and changes of availability: whether it is the latter, and its place there.
     order: Vec<(bool, usize)>,
-    is_on_steps: bool,
-    /// The totals, the chosen cluster's title, and its last error.
-    areas: [Rect; 3],
+    chosen: Job<(Arc<str>, String), Scope>,
+    records: Records,
+    pane: Pane,
+    /// The totals, the chosen cluster's title, its last error, and its records if there is room for them.
+    areas: [Rect; 4],
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Pane {
+    #[default]
+    Board,
+    Steps,
+    Records,
 }
 
 fn look(state: State, theme: &Theme) -> (&'static str, Style) {
@@ -73,7 +84,7 @@ impl Clusters {
             buffer,
             self.areas[1],
             &format!("{}: {}, {available}", cluster.name, counted(cluster.transitions.len(), "transition")),
-            self.is_on_steps,
+            self.pane == Pane::Steps,
             theme,
         );
         let error = cluster.last_error.as_ref().map(|error| {
@@ -83,7 +94,7 @@ impl Clusters {
         self.steps.draw(
             buffer,
             theme,
-            self.is_on_steps,
+            self.pane == Pane::Steps,
             &[("", cx.clock_width()), ("", 18), (">", 7), ("", 0)],
             |index| match self.order[index] {
                 (true, at) => {
@@ -129,12 +140,20 @@ impl View for Clusters {
                 .as_ref()
                 .map_or(0, |error| (error.len() / usize::from(area.width.max(1)) + 1).min(2) as u16),
         );
-        self.areas = [totals, heading, error];
+
         self.order = (0..cluster.transitions.len())
             .map(|at| (false, at))
             .chain((0..cluster.availability.len()).map(|at| (true, at)))
             .collect();
         self.order.sort_by_key(|&step| step_of(cluster, step).0);
+        let [steps, records] = match steps.height >= 14 {
+            true => split_for_rows(steps, self.order.len().max(1) - 1, 50),
+            false => [steps, Rect::ZERO],
+        };
+        self.areas = [totals, heading, error, records];
+        let name = cluster.name.clone();
+        cx.analyse_for(&mut self.chosen, name.clone(), move |scope| Some(scope.of_cluster(&name)));
+        self.chosen.get().into_iter().for_each(|own| self.records.prepare(cx, own, below(records, 1)));
         self.steps.fit_keyed(steps, false, self.order.len(), |index| step_of(cluster, self.order[index]).1);
     }
 
@@ -178,7 +197,7 @@ impl View for Clusters {
             ("HISTORY", cells.max(1)),
             ("", 0),
         ];
-        self.list.draw(buffer, theme, !self.is_on_steps, &columns, |index| {
+        self.list.draw(buffer, theme, self.pane == Pane::Board, &columns, |index| {
             let cluster = &rows[index];
             vec![
                 line(
@@ -194,6 +213,10 @@ impl View for Clusters {
             ]
         });
         self.cluster().into_iter().for_each(|cluster| self.draw_steps(cx, cluster, buffer));
+        if let Some(own) = self.chosen.get() {
+            title(buffer, self.areas[3], &counted(own.selection.count, "record"), self.pane == Pane::Records, theme);
+            self.records.draw(buffer, cx, self.pane == Pane::Records);
+        }
         if self.order.is_empty() {
             put(
                 buffer,
@@ -208,39 +231,54 @@ impl View for Clusters {
         let Some(name) = self.cluster().map(|cluster| cluster.name.clone()) else { return Reply::Ignored };
         match action {
             Action::NextPane => {
-                self.is_on_steps = !self.is_on_steps && !self.order.is_empty();
+                self.pane = match self.pane {
+                    Pane::Board if !self.order.is_empty() => Pane::Steps,
+                    Pane::Board | Pane::Steps if !self.areas[3].is_empty() => Pane::Records,
+                    _ => Pane::Board,
+                };
                 Reply::Done
             }
             Action::Include | Action::Exclude => Reply::filter(action, "cluster", &name),
-            Action::Open if self.is_on_steps => {
+            Action::Open if self.pane != Pane::Board => {
                 self.record(cx, scope).map_or(Reply::Ignored, |id| Reply::record(scope, id))
             }
             Action::Open => {
                 Reply::Open(Box::new(Timeline::of(name.clone(), move |scope| Some(scope.of_cluster(&name)))))
             }
-            _ if self.is_on_steps => Reply::of(self.steps.steer(action)),
+            _ if self.pane == Pane::Steps => Reply::of(self.steps.steer(action)),
+            _ if self.pane == Pane::Records => {
+                Reply::of_records(self.chosen.get().and_then(|own| self.records.act(action, cx, own)))
+            }
             _ => {
-                self.steps = List::default();
+                (self.steps, self.records) = (List::default(), Records::default());
                 Reply::of(self.list.steer(action))
             }
         }
     }
 
     fn click(&mut self, at: Position) {
-        self.is_on_steps = !self.list.click(at) && (self.steps.click(at) || self.is_on_steps);
+        let hits = [
+            (self.list.click(at), Pane::Board),
+            (self.steps.click(at), Pane::Steps),
+            (self.records.click(at), Pane::Records),
+        ];
+        self.pane = hits.into_iter().find(|(is_hit, _)| *is_hit).map_or(self.pane, |(_, pane)| pane);
     }
 
     fn hints(&self) -> &'static [Action] {
         &[Action::Open, Action::NextPane, Action::Trace, Action::Include, Action::Exclude]
     }
 
-    fn record(&self, _: &Context, _: &Scope) -> Option<RecordId> {
+    fn record(&self, cx: &Context, _: &Scope) -> Option<RecordId> {
         let cluster = self.cluster()?;
         let failure =
             || cluster.transitions.iter().rfind(|step| step.state == State::ImportFailed).map(|step| step.record);
-        match self.is_on_steps {
-            true => Some(step_of(cluster, *self.order.get(self.steps.index)?).1),
-            false => failure().or(cluster.last_error_record).or(cluster.transitions.last().map(|step| step.record)),
+        match self.pane {
+            Pane::Steps => Some(step_of(cluster, *self.order.get(self.steps.index)?).1),
+            Pane::Records => self.records.record(cx, self.chosen.get()?),
+            Pane::Board => {
+                failure().or(cluster.last_error_record).or(cluster.transitions.last().map(|step| step.record))
+            }
         }
     }
 }

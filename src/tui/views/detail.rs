@@ -43,7 +43,7 @@ impl Detail {
         if wanted != self.made_for
             && let Some(record) = snapshot.record(id)
         {
-            (self.made_for, self.title) = (wanted, format!("{}:{}", record.source(), record.line()));
+            (self.made_for, self.title) = (wanted, format!("{}{}", record.source(), record.place()));
             self.describe(cx, snapshot, &record);
         }
         self.list.fit(below(area, 1), false, self.lines.len());

@@ -94,8 +94,12 @@ impl View for Findings {
                 Outcome::Recovered(_) => line("recovered", theme.good),
                 Outcome::Stopped => line("stopped", theme.dim),
                 Outcome::Unrecovered => line("no recovery", theme.error),
-                Outcome::Ongoing => line("to the end", theme.warning),
+                Outcome::Ongoing => line("may go on", theme.warning),
             };
+            let lasted =
+                if let Outcome::Recovered(time) = finding.outcome { time } else { finding.end } - finding.start;
+            // Harmless episodes are folded together, however far apart.
+            let shows_length = lasted > 0 && finding.severity != Severity::Harmless;
             let branch = if finding.depth == 0 { String::new() } else { "  ".repeat(finding.depth - 1) + "└ " };
             let subject = span(
                 format!("  {}", finding.subject),
@@ -106,14 +110,7 @@ impl View for Findings {
                 line(finding.severity.name(), style),
                 vec![span(branch, theme.dim), span(&finding.title, plain), subject].into(),
                 line(cx.clock(finding.start), theme.dim),
-                line(
-                    if finding.end > finding.start {
-                        duration::show(finding.end - finding.start)
-                    } else {
-                        String::new()
-                    },
-                    theme.dim,
-                ),
+                line(if shows_length { duration::show(lasted) } else { String::new() }, theme.dim),
                 line(grouped(finding.records.len()), theme.plain),
                 outcome,
                 line(&finding.summary, theme.dim),

@@ -58,7 +58,7 @@ impl Patterns {
             let listed = values.iter().take(8).flat_map(|value| {
                 [span(clip(&value.text, 70), theme.accent), span(format!(" ×{}  ", grouped(value.count)), theme.dim)]
             });
-            lines.push([span(format!("{MASK}{}  ", number + 1), theme.dim)].into_iter().chain(listed).collect());
+            lines.push([span(format!("{MASK} no. {}:  ", number + 1), theme.dim)].into_iter().chain(listed).collect());
         }
         put_all(buffer, inset(below(self.foot, 1), 1), &lines);
     }

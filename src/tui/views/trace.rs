@@ -57,7 +57,7 @@ impl View for Trace {
         });
         if let Some(outline) = self.outline.get().filter(|_| self.made_for != (self.outline.serial(), area.width)) {
             let lines = outline.rows.iter().enumerate().flat_map(|(at, row)| {
-                lines_of(cx, scope, outline, row, area.width.saturating_sub(1)).into_iter().map(move |line| (at, line))
+                lines_of(cx, scope, outline, row, area.width.saturating_sub(2)).into_iter().map(move |line| (at, line))
             });
             (self.lines, self.made_for) = (lines.collect(), (self.outline.serial(), area.width));
         }
@@ -78,7 +78,7 @@ impl View for Trace {
         self.list.draw(buffer, &cx.theme, true, &[("", 0)], |index| vec![self.lines[index].1.clone()]);
         if let Some(record) = self.record(cx, scope).and_then(|id| scope.snapshot.record(id)) {
             let time = record.known_time().map(|time| cx.zone.civil(time).date_and_millis() + "  ").unwrap_or_default();
-            title(buffer, self.foot, &format!("{time}{}:{}", record.source(), record.line()), false, &cx.theme);
+            title(buffer, self.foot, &format!("{time}{}{}", record.source(), record.place()), false, &cx.theme);
             let lines = crate::text::head(&record.raw, 8000)
                 .lines()
                 .flat_map(|text| paragraph(text, area.width.saturating_sub(2), cx.theme.dim));

@@ -90,7 +90,7 @@ impl<K: PartialEq> List<K> {
     }
 
     pub fn width(&self) -> u16 {
-        self.area.width.saturating_sub(1)
+        self.area.width.saturating_sub(2)
     }
 
     pub fn draw(
@@ -124,13 +124,10 @@ impl<K: PartialEq> List<K> {
                     .map(|(heading, _)| line(heading.trim_start_matches('>'), theme.dim))
                     .collect::<Vec<_>>(),
             );
-            if self.length > height && columns.last().is_some_and(|(heading, _)| !heading.starts_with('>')) {
-                put_right(
-                    buffer,
-                    top,
-                    0,
-                    &line(format!(" {}/{}", grouped(self.index + 1), grouped(self.length)), theme.dim),
-                );
+            let place = line(format!(" {}/{} ", grouped(self.index + 1), grouped(self.length)), theme.dim);
+            let mut end = top.columns().rev().take(place.width());
+            if self.length > height && end.all(|cell| buffer[cell.as_position()].symbol() == " ") {
+                put_right(buffer, top, 0, &place);
             }
         }
         for (index, area) in (self.top..self.length).zip(self.area.rows()) {
@@ -139,7 +136,7 @@ impl<K: PartialEq> List<K> {
                 draw_cursor(buffer, area, is_focused, theme);
             }
         }
-        // The scroll bar is in the cursor's column, so it takes no room.
+        // The sign of more rows is in the cursor's column, so it takes no room.
         if self.length > height
             && !self.has_headings
             && self.top + height < self.length

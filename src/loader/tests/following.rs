@@ -1,0 +1,94 @@
+//! Files that grow, rotate and come late. Each test waits for a state, never for a time.
+
+use std::fs::{File, remove_file, rename};
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{gzip, lines, names, texts, write};
+use crate::loader::testing::options;
+use crate::loader::{Input, Loader, Options};
+use crate::model::{FeedState, Snapshot};
+
+fn follow(input: Input) -> Loader {
+    Loader::start(vec![input], Options { follows: true, ..options() })
+}
+
+fn append(path: &Path, text: &str) {
+    File::options().create(true).append(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
+}
+
+#[track_caller]
+fn wait(loader: &Loader, holds: impl Fn(&Snapshot) -> bool) -> Arc<Snapshot> {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    loop {
+        let snapshot = loader.snapshot();
+        if holds(&snapshot) {
+            return snapshot;
+        }
+        assert!(loader.changes().recv_deadline(deadline).is_ok(), "{}{:?}", texts(&snapshot), snapshot.status.feeds);
+    }
+}
+
+#[track_caller]
+fn wait_for(loader: &Loader, text: &str) {
+    wait(loader, |snapshot| texts(snapshot) == text);
+}
+
+#[test]
+fn each_record_arrives_once_through_every_kind_of_rotation() {
+    for follows_folder in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let (log, old) = (folder.path().join("a.log"), folder.path().join("a.log.1"));
+        append(&log, &lines(0..10));
+        let loader = follow(Input::Path(if follows_folder { folder.path().to_owned() } else { log.clone() }));
+        wait_for(&loader, &lines(0..10));
+
+        rename(&log, &old).unwrap();
+        append(&old, &lines(10..20));
+        append(&log, &lines(20..30));
+        wait_for(&loader, &lines(0..30));
+
+        write(folder.path(), "a.log.2.gz", gzip(std::fs::read(&old).unwrap()));
+        remove_file(&old).unwrap();
+        std::fs::copy(&log, &old).unwrap();
+        File::create(&log).unwrap();
+        append(&log, &lines(30..45));
+        wait_for(&loader, &lines(0..45));
+
+        remove_file(&log).unwrap();
+        append(&log, &lines(45..50));
+        wait_for(&loader, &lines(0..50));
+        assert_eq!(names(&loader.snapshot()).len(), 1);
+    }
+}
+
+#[test]
+fn a_folder_that_does_not_exist_yet_is_waited_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let loader = follow(Input::Path(folder.path().join("var/pods")));
+    wait(&loader, |snapshot| snapshot.status.feeds.iter().any(|feed| matches!(feed.state, FeedState::Waiting(_))));
+    write(folder.path(), "var/pods/deep/a.log", lines(0..3));
+    wait_for(&loader, &lines(0..3));
+}
+
+#[test]
+fn a_record_that_comes_in_pieces_is_one_record_and_a_late_one_takes_its_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, head) = (folder.path().join("a.log"), "E0314 09:28:00.000000       1 a.go:1] \"Probe\" body=<\n");
+    let loader = follow(Input::Path(log.clone()));
+    append(&log, &format!("{}{head}\thal", lines(1..2)));
+    assert!(!texts(&wait(&loader, |snapshot| snapshot.records > 0)).contains("hal"));
+    append(&log, &format!("f\n >\n{}", lines(0..1)));
+    wait_for(&loader, &format!("{}{head}\thalf\n >\n", lines(0..2)));
+    assert_eq!(loader.snapshot().records, 3);
+}
+
+#[test]
+fn a_command_gives_both_outputs_and_its_status() {
+    let command = format!("printf '{}'; printf '{}' >&2; exit 3", lines(0..1), lines(1..2));
+    let snapshot = follow(Input::Command(command)).finish(|_| ());
+    assert_eq!(texts(&snapshot), lines(0..2));
+    assert!(snapshot.status.feeds[0].to_string().ends_with("status 3"), "{}", snapshot.status.feeds[0]);
+}

@@ -1,0 +1,156 @@
+//! However a generated log is cut, wrapped, encoded or collapsed, its records stay the same.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use crate::export::record_json;
+use crate::loader::Options;
+use crate::loader::testing::{load_with, options, records};
+use crate::text::squeeze;
+
+/// `@` is the clock and `#` the words.
+const FORMS: [&str; 9] = [
+    "I0314 @       1 plain.go:12] Saw #",
+    "E0314 @       1 sync.go:88] \"Sync failed\" err=\"#\" pod=\"shop/web-0\"",
+    "W0314 @       1 probe.go:41] \"Probe\" body=<\n\t#\n\tsecond line\n > host=\"n1\"",
+    "I0314 @       1 trace.go:236] Trace[42]: \"Get\" url:/api/v1/nodes/n1,verb:GET (14-Mar-2026 09:26:59.000) (total time: 700ms):\nTrace[42]: ---\"Step\" 600ms (09:26:59.615)\nTrace[42]: [700.05ms] [700.05ms] END",
+    "2026-03-14T@Z\tINFO\tStarting workers\t{\"controller\": \"widget\", \"note\": \"#\"}",
+    "2026-03-14T@Z\tERROR\tReconciler error\t{\"controller\": \"widget\", \"error\": \"#\"}\nexample.com/op.(*R).Reconcile\n\t/src/op/r.go:12\nruntime.goexit\n\t/go/src/runtime/asm.s:1",
+    r##"{"level":"warn","ts":"2026-03-14T@Z","caller":"wal/wal.go:805","msg":"slow fdatasync","took":"1.2s","note":"#"}"##,
+    r##"{"level":"info","ts":"2026-03-14T@Z","msg":"#"}"##,
+    "2026-03-14 @ W | etcdserver: saw #",
+];
+
+fn log() -> impl Strategy<Value = Vec<String>> {
+    let words = "[a-zµé日]{1,9}( [a-z0-9µ日:/.,=(){}-]{1,12}){0,12}";
+    prop::collection::vec((prop::sample::select(&FORMS[..]), words), 3..40).prop_map(|picks| {
+        let record = |(at, (form, words)): (usize, (&str, String))| {
+            form.replace('@', &format!("09:27:{at:02}.{:06}", at * 997)).replace('#', &words)
+        };
+        picks.into_iter().enumerate().map(record).collect()
+    })
+}
+
+fn read(bytes: &[u8], chunk_size: usize) -> Vec<Value> {
+    let snapshot = load_with(&[("log", bytes)], Options { chunk_size, ..options() });
+    assert_eq!(snapshot.failures(), []);
+    records(&snapshot).iter().map(record_json).collect()
+}
+
+fn only(records: &[Value], keys: &[&str]) -> Vec<Vec<Value>> {
+    records.iter().map(|record| keys.iter().map(|&key| record[key].clone()).collect()).collect()
+}
+
+const CONTENT: [&str; 7] = ["time", "level", "message", "controller", "duration_ms", "fields", "raw"];
+const STAMP: &str = "2026-03-14T09:27:30.000000001Z";
+
+fn pieces(line: &str, length: usize) -> Vec<String> {
+    line.chars().collect::<Vec<_>>().chunks(length).map(String::from_iter).collect()
+}
+
+fn wrapped(wrapper: usize, line: &str) -> String {
+    match wrapper {
+        0 => {
+            let pieces = pieces(line, 50);
+            let tag = |at: usize| if at + 1 == pieces.len() { 'F' } else { 'P' };
+            pieces.iter().enumerate().map(|(at, piece)| format!("{STAMP} stderr {} {piece}\n", tag(at))).collect()
+        }
+        1 => {
+            let object = |piece| format!("{}\n", json!({"log": piece, "stream": "stderr", "time": STAMP}));
+            pieces(&format!("{line}\n"), 70).into_iter().map(object).collect()
+        }
+        2 => format!("[pod/web-0/app] {STAMP} {line}\n"),
+        3 => format!("{STAMP} {line}\n"),
+        4 => format!("Mar 14 09:27:30 node1.example.com k3s[812]: {line}\n"),
+        5 => format!("2026-03-14T09:27:30+00:00 node1 k3s[812]: {line}\n"),
+        6 => format!("{}\n", json!({"__REALTIME_TIMESTAMP": "1773480450000000", "MESSAGE": line})),
+        7 => format!("{}\n", json!({"labels": {"pod": "web-0"}, "line": line, "timestamp": STAMP})),
+        8 => format!("> {STAMP} [pod/web-0/app] {line}\n"),
+        _ => format!("logs/web.log:{STAMP} stderr F {line}\n"),
+    }
+}
+
+fn encoded(encoding: usize, text: &str) -> Vec<u8> {
+    let wide = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(bytes).collect()
+    };
+    match encoding {
+        0 => wide(u16::to_le_bytes),
+        1 => wide(u16::to_be_bytes),
+        2 => format!("\u{feff}{text}").into(),
+        3 => text.replace('\n', "\r\n").into(),
+        4 => text.lines().map(|line| format!("\x1b[1;31m{line}\x1b[0m\n")).collect::<String>().into(),
+        _ => text.replacen('\n', &format!("\n{}", "\0".repeat(300)), 1).into(),
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_chunk_size_gives_the_records_that_were_written(log in log(), chunk_size in 16usize..900) {
+        let text = log.join("\n");
+        let cut = read(text.as_bytes(), chunk_size);
+        prop_assert_eq!(only(&cut, &["raw"]).concat(), log);
+        prop_assert_eq!(cut, read(text.as_bytes(), 1 << 20));
+    }
+
+    #[test]
+    fn wrapping_changes_nothing(log in log(), wrapper in 0usize..10, chunk_size in 16usize..3000) {
+        let text = log.join("\n");
+        let wrapped: String = text.lines().map(|line| wrapped(wrapper, line)).collect();
+        prop_assert_eq!(only(&read(wrapped.as_bytes(), chunk_size), &CONTENT), only(&read(text.as_bytes(), 1 << 20), &CONTENT));
+    }
+
+    #[test]
+    fn interleaved_pods_are_separated_before_records_are_joined(one in log(), other in log()) {
+        let (one_text, other_text) = (one.join("\n"), other.join("\n"));
+        let (mut lines, mut text) = ([("one", one_text.lines()), ("other", other_text.lines())], String::new());
+        for turn in 0..400 {
+            let (pod, lines) = &mut lines[turn % 2];
+            text.extend(lines.next().map(|line| format!("[pod/{pod}/app] {line}\n")));
+        }
+        let all = read(text.as_bytes(), 500);
+        for (pod, log) in [("one/", one), ("other/", other)] {
+            let own = all.iter().filter(|record| record["source"].as_str().unwrap().contains(pod));
+            prop_assert_eq!(own.map(|record| record["raw"].clone()).collect::<Vec<_>>(), log);
+        }
+    }
+
+    #[test]
+    fn encoding_changes_nothing(log in log(), encoding in 0usize..6, chunk_size in 16usize..3000) {
+        let text = log.join("\n") + "\n";
+        prop_assert_eq!(read(&encoded(encoding, &text), chunk_size), read(text.as_bytes(), 1 << 20));
+    }
+
+    #[test]
+    fn collapsing_changes_only_white_space(log in log(), chunk_size in 16usize..3000) {
+        let (text, keys) = (log.join("\n"), ["time", "level", "message", "controller", "duration_ms"]);
+        let collapsed = read(squeeze(&text).as_bytes(), chunk_size);
+        prop_assert_eq!(only(&collapsed, &["raw"]).concat(), log.iter().map(|record| squeeze(record)).collect::<Vec<_>>());
+        prop_assert_eq!(only(&collapsed, &keys), only(&read(text.as_bytes(), 1 << 20), &keys));
+    }
+
+    #[test]
+    fn every_byte_of_a_damaged_log_is_in_one_record(
+        log in log(),
+        damage in prop::collection::vec((any::<prop::sample::Index>(), 0usize..60, "[\n\t \"<{}a-z]{0,6}"), 1..8),
+        chunk_size in 16usize..900,
+    ) {
+        let mut text: Vec<char> = log.join("\n").chars().collect();
+        for (place, length, filling) in damage {
+            let start = place.index(text.len() + 1);
+            text.splice(start..text.len().min(start + length), filling.chars());
+        }
+        let text = String::from_iter(text);
+        let mut cut = read(text.as_bytes(), chunk_size);
+        prop_assert_eq!(&cut, &read(text.as_bytes(), 1 << 20));
+        cut.sort_by_key(|record| record["index"].as_u64());
+        let kept = cut.iter().map(|record| record["raw"].as_str().unwrap()).collect::<Vec<_>>().join("\n");
+        // A timestamp before unknown text is taken for a wrapper's, and becomes the record's time.
+        let stamp = regex::Regex::new(r"2026-03-14T[\d:.]*Z?").unwrap();
+        let rest = |text: &str| stamp.replace_all(text, "").split_whitespace().collect::<String>();
+        prop_assert_eq!(rest(&kept), rest(&text));
+    }
+}
