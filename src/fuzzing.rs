@@ -76,7 +76,7 @@ pub fn queries(text: &[u8]) {
         Err(error) => assert!(error.explained(&text).ends_with('^')),
         Ok(query) => {
             assert!(query.highlights(LOG).into_iter().all(|range| LOG.get(range).is_some()));
-            query.sieve();
+            query.sieve(true);
             assert!(Selector::new(query).select(snapshot, None, &Cancel::default()).is_some_and(|all| all.count <= 2));
         }
     }
@@ -88,8 +88,8 @@ mod tests {
 
     #[test]
     fn every_seed_and_past_crash_passes() {
-        let targets: [(&str, fn(&[u8])); 4] = [
-            ("records", super::records),
+        let targets = [
+            ("records", super::records as fn(&[u8])),
             ("traces", super::traces),
             ("wrappers", super::wrappers),
             ("queries", super::queries),

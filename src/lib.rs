@@ -2,9 +2,10 @@
 //!
 //! The library exists for the binary and the fuzz targets; the command line is the interface.
 //! Each module imports only those above it in this list, which `docs/architecture.md` explains:
-//! `text`, `time`, `source`, `parse`, `model`, `loader`, `query`, `analysis`, `settings`, `export`, `tui`, `cli`.
+//! `bytes`, `text`, `time`, `source`, `parse`, `model`, `loader`, `query`, `analysis`, `settings`, `export`, `tui`, `cli`.
 
 mod analysis;
+mod bytes;
 mod cli;
 mod export;
 #[cfg(any(test, fuzzing))]

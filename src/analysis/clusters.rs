@@ -130,8 +130,8 @@ pub fn of(scope: &Scope) -> Option<Board> {
 fn changes_in(part: &Part, known: Bits) -> Vec<Logged> {
     let (mut logged, mut messages) = (Vec::new(), Shared::default());
     part.each_entry(&known.and(&part.facts().having(Kinds::CLUSTER_STATE)), |index, entry| {
-        let event = event::of(&entry);
-        let Some(change) = cluster::change(&entry, event.as_ref()) else { return };
+        let event = event::of(entry);
+        let Some(change) = cluster::change(entry, event.as_ref()) else { return };
         let note = event.map(|event| crate::parse::unescape(event.note));
         let note = note.or_else(|| cluster::condition(&entry.message).map(|read| read.note.into())).unwrap_or_default();
         logged.push(Logged { index, change, message: messages.get(crate::text::head(&note, 2000)) });

@@ -27,6 +27,7 @@ pub struct Controller {
 
 /// The worst first.
 pub fn of(scope: &Scope) -> Option<Vec<Controller>> {
+    scope.snapshot.read_facts(&scope.cancel)?;
     let named = || scope.selected().filter(|(part, _)| !part.facts().controllers.all().is_empty());
     let axis = Axis::for_activity(named().map(|(part, _)| part));
     let (mut rows, mut places) = (Vec::<Controller>::new(), HashMap::<&str, usize>::default());
@@ -78,8 +79,8 @@ pub fn trouble(scope: &Scope) -> Option<Trouble> {
         scope.cancel.check()?;
         part.each_entry(&selected.filtered(|index| part.tags()[index].level() >= Some(Level::Warn)), |index, entry| {
             let cluster = part.facts().clusters.of(index).unwrap_or_default();
-            add(&mut causes, Shape::of_text(&complaint_of(&entry), cluster), part.record_id(index));
-            let object = [object_of(&entry), cluster.to_owned()].into_iter().find(|name| !name.is_empty());
+            add(&mut causes, Shape::of_text(&complaint_of(entry), cluster), part.record_id(index));
+            let object = [object_of(entry), cluster.to_owned()].into_iter().find(|name| !name.is_empty());
             object.into_iter().for_each(|object| add(&mut objects, object, part.record_id(index)));
         });
     }

@@ -125,7 +125,7 @@ fn is_undone_by(done: Milestone, next: Milestone) -> bool {
 pub(super) fn milestones_in(part: &Part, known: Bits) -> Vec<Logged> {
     let mut logged = Vec::new();
     part.each_entry(&known.and(&part.facts().having(Kinds::MILESTONE)), |index, entry| {
-        logged.extend(milestone::of(&entry).map(|one| (index, one)))
+        logged.extend(milestone::of(entry).map(|one| (index, one)))
     });
     logged
 }

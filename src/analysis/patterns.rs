@@ -10,6 +10,7 @@ use super::axis::{ACTIVITY, Axis};
 use super::values::{Value, ranked};
 use crate::model::{Bits, Memo, Part, RecordId, UNDATED};
 use crate::parse::Level;
+use crate::parse::facts::Kinds;
 use crate::parse::shape::Shape;
 use crate::text::head;
 use crate::time::Nanos;
@@ -81,8 +82,8 @@ impl Index {
             let (mut shape, mut seen) = (Shape::default(), HashMap::default());
             // Records that can no longer be read keep a number that no pattern has.
             let mut column = vec![u16::MAX; part.len()];
-            part.each_entry(&Bits::all(part.len()), |index, entry| {
-                shape.read(&entry, cluster_of(part, index));
+            part.each_of_kind(Kinds::empty(), |index, entry, facets| {
+                shape.read(entry, facets.cluster);
                 let key = shape.key(entry.level);
                 column[index] = *seen.entry(key).or_insert_with(|| self.table().number(key, &shape, entry.level));
             });
@@ -155,7 +156,7 @@ pub fn sample(scope: &Scope, pattern: &Pattern) -> Option<Sample> {
             passed.is_multiple_of(step)
         });
         part.each_entry(&sampled, |index, entry| {
-            shape.read(&entry, cluster_of(part, index));
+            shape.read(entry, cluster_of(part, index));
             masks.resize_with(masks.len().max(shape.values().len()), HashMap::default);
             shape
                 .values()

@@ -60,7 +60,8 @@ fn count(key: &Key, part: &Part, selected: &Bits) -> HashMap<String, usize> {
     match key.is_indexed(part) {
         true => selected.iter().for_each(|index| add(key.value(part, index, None).as_deref())),
         false => part.each_entry(selected, |index, entry| {
-            add(key.value(part, index, Some(&entry.with_derived_fields())).as_deref())
+            entry.derive_fields();
+            add(key.value(part, index, Some(&*entry)).as_deref())
         }),
     }
     counts

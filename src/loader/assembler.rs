@@ -4,6 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::shared::Shared;
+use super::sieve::Sifting;
 use crate::model::{Chunk, Indexer, Mark, Slot};
 use crate::parse::Format;
 use crate::parse::split::{Records, last_settled_start, looks_unfinished};
@@ -28,11 +29,12 @@ impl Batch {
 }
 
 fn index(shared: &Shared, text: &[u8], place: &Place, marks: &[Mark], limit: usize) -> Vec<Chunk> {
-    let mut indexer = Indexer::new(text, 0, place, marks, shared.options.reads_facts);
-    Records::new(text, 0).take_while(|found| found.start < limit).for_each(|found| indexer.add(&found));
-    let mut chunks = indexer.finish();
-    shared.sift(text, &mut chunks);
-    chunks
+    let mut indexer = Indexer::new(text, 0, place, marks);
+    let mut sifting = Sifting::new(shared.options.sieve.as_ref(), text, 0);
+    for found in Records::new(text, 0).take_while(|found| found.start < limit) {
+        indexer.add(&found, sifting.passes(&found));
+    }
+    indexer.finish()
 }
 
 pub struct Assembler {

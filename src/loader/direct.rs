@@ -9,6 +9,7 @@ use std::io;
 use rayon::prelude::*;
 
 use super::shared::Shared;
+use super::sieve::Sifting;
 use crate::model::{Chunk, Indexer, Naming};
 use crate::parse::Format;
 use crate::parse::split::{Found, LOOKAHEAD, Records, guess_start};
@@ -121,22 +122,25 @@ fn stretch(
 
 /// Gives nothing if the last record may run on past the text.
 fn index(shared: &Shared, place: &Place, text: &[u8], start: usize, limit: usize, is_all: bool) -> Option<Stretch> {
-    let mut indexer = Indexer::new(text, start, place, &[], shared.options.reads_facts);
+    let mut indexer = Indexer::new(text, start, place, &[]);
     let (mut records, mut end, mut has_a_head) = (Records::new(text, start), start, false);
     let mut is_bare = !needs_cleaning(&text[start..limit]);
+    let mut sifting = Sifting::new(shared.options.sieve.as_ref(), text, start);
     while is_bare && end < limit {
+        if has_a_head && let Some(skipped) = sifting.skip(&mut records, limit - 1) {
+            indexer.add(&skipped, Some(false));
+        }
         let found = records.next()?;
         is_bare = !may_hold_a_wrapper(&found, &text[found.start..found.end]);
         has_a_head |= found.head.format.always_starts_a_record();
-        indexer.add(&found);
+        indexer.add(&found, sifting.passes(&found));
         end = found.end;
     }
     if is_bare && !is_all && !records.is_settled() {
         return None;
     }
     is_bare = is_bare && !needs_cleaning(&text[limit..end]);
-    let (line_ends, mut chunks) = (indexer.line_ends(), indexer.finish());
-    shared.sift(&text[start..end], &mut chunks);
+    let (line_ends, chunks) = (indexer.line_ends(), indexer.finish());
     Some(Stretch { start: start as u64, end: end as u64, line_ends, chunks, has_a_head, is_bare, needed_more: false })
 }
 

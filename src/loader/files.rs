@@ -87,7 +87,7 @@ fn list_folder(shared: &Shared, input: usize, root: &Path) -> Vec<(Item, PathBuf
     let names: HashSet<String> = files.iter().map(|(item, ..)| item.full.clone()).collect();
     let mut sizes: HashMap<u64, usize> = HashMap::default();
     files.iter().for_each(|(.., metadata)| *sizes.entry(metadata.len()).or_default() += 1);
-    let mut kept: HashMap<(u64, u32, Option<String>), Vec<(PathBuf, String)>> = HashMap::default();
+    let mut kept = HashMap::<_, Vec<(PathBuf, String)>>::default();
     files.retain(|(item, path, metadata)| {
         if layout::whole_of(&item.full).is_some_and(|whole| names.contains(&whole)) {
             shared.skip(&item.shown, bundle::PART_OF_THE_JOURNAL);

@@ -226,7 +226,10 @@ impl<'a> Follower<'a> {
         let is_loading = || self.shared.catalog().status.loading > 0;
         if path != self.root && (!has_a_line || (since.elapsed() < COPY_PATIENCE && !is_loading() && may_be_a_copy())) {
             // An empty file is looked at again when its folder is.
-            return Ok(if has_a_line { () } else { _ = self.undecided.remove(&path) });
+            if !has_a_line {
+                self.undecided.remove(&path);
+            }
+            return Ok(());
         }
         self.undecided.remove(&path);
         let content = Content::of(start);

@@ -11,6 +11,7 @@ mod kube;
 mod live;
 mod pipe;
 mod shared;
+mod sieve;
 mod stream;
 #[cfg(any(test, fuzzing))]
 pub mod testing;
@@ -27,6 +28,7 @@ use crossbeam_channel::Receiver;
 use crate::model::{Overrides, Snapshot, Status};
 use crate::source::kube::Kubectl;
 use shared::{Shared, Task};
+pub use sieve::Sieve;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -44,16 +46,11 @@ impl Input {
     }
 }
 
-/// A search that a text must pass if any of its records is to be wanted.
-pub type Sieve = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
-
 #[derive(Clone)]
 pub struct Options {
     pub follows: bool,
     /// Keep back a live record that may still grow, for a reader that cannot take back what it printed.
     pub holds_open_records: bool,
-    /// Without this, a record's fields are first read when something asks for them.
-    pub reads_facts: bool,
     pub sieve: Option<Sieve>,
     pub overrides: Overrides,
     pub spool_folder: PathBuf,
@@ -66,7 +63,6 @@ impl Default for Options {
         Self {
             follows: false,
             holds_open_records: false,
-            reads_facts: true,
             sieve: None,
             overrides: Overrides::default(),
             spool_folder: std::env::temp_dir(),

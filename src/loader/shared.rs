@@ -9,7 +9,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 
 use super::Options;
-use crate::model::{Catalog, Chunk, Feed, FeedState, Naming, Remark, Slot, Status};
+use crate::model::{Catalog, Feed, FeedState, Naming, Remark, Slot, Status};
 use crate::source::layout::Placement;
 use crate::source::{Spool, cause};
 use crate::text::grouped;
@@ -96,12 +96,6 @@ impl Shared {
             )));
         }
         Ok(catalog.slot(naming))
-    }
-
-    pub fn sift(&self, text: &[u8], chunks: &mut [Chunk]) {
-        if self.options.sieve.as_ref().is_some_and(|sieve| !sieve(text)) {
-            chunks.iter_mut().for_each(|chunk| chunk.is_ruled_out = true);
-        }
     }
 
     pub fn expect(&self, bytes: u64) {

@@ -18,8 +18,11 @@ impl Bits {
     /// The places in a column whose values pass a test.
     #[inline]
     pub fn of<T>(column: &[T], test: impl Fn(&T) -> bool) -> Self {
-        let word =
-            |values: &[T]| values.iter().enumerate().fold(0, |word, (at, value)| word | u64::from(test(value)) << at);
+        let word = |values: &[T]| {
+            let mut flags = [0; 64];
+            flags.iter_mut().zip(values).for_each(|(flag, value)| *flag = u8::from(test(value)).wrapping_neg());
+            wide::u8x64::from_array(flags).to_bitmask()
+        };
         Self { words: column.chunks(64).map(word).collect() }
     }
 

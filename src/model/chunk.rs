@@ -8,10 +8,11 @@ use std::sync::OnceLock;
 use super::Bits;
 use super::evidence::Evidence;
 use super::facts::{Facts, FactsBuilder};
+use crate::parse::facts::{Facets, Kinds};
 use crate::parse::{Entry, Format, Level};
 use crate::source::{Place, cause};
 use crate::text::lossy;
-use crate::time::{Anchor, Nanos};
+use crate::time::{Anchor, Nanos, Stamp};
 
 /// A record's level, format and kind of time in sixteen bits.
 #[derive(Clone, Copy, Debug)]
@@ -66,8 +67,8 @@ pub struct Chunk {
     pub(super) evidence: Evidence,
     pub(super) facts: OnceLock<Facts>,
     pub(super) read_fault: OnceLock<String>,
-    /// A search made while loading found that no record here can match.
-    pub is_ruled_out: bool,
+    /// If a search was made while loading, the only records that can match.
+    pub candidates: Option<Bits>,
 }
 
 impl Chunk {
@@ -77,6 +78,11 @@ impl Chunk {
 
     pub fn tags(&self) -> &[Tag] {
         &self.tags
+    }
+
+    /// A record's time as logged.
+    pub fn stamp(&self, index: usize) -> Option<Stamp> {
+        Some(Stamp { nanos: self.times[index], anchor: self.tags[index].anchor()? })
     }
 
     pub fn has_level_from(&self, level: Level) -> bool {
@@ -100,47 +106,85 @@ impl Chunk {
     }
 
     pub fn facts(&self) -> &Facts {
-        self.facts.get_or_init(|| {
-            let mut facts = FactsBuilder::default();
-            self.each_entry(&Bits::all(self.len()), |_, entry| facts.add(&entry.facets()));
-            facts.finish(self.len())
-        })
+        self.facts.get_or_init(|| self.read_facts(|_, _, _| ()))
+    }
+
+    /// The same with all the text in hand.
+    pub fn facts_from(&self, text: &Text<'_>) -> &Facts {
+        self.facts.get_or_init(|| text.facts(|_, _, _| ()))
+    }
+
+    fn read_facts(&self, visit: impl FnMut(usize, &Entry<'_>, &Facets<'_>)) -> Facts {
+        self.with_text(0..self.len(), |text| text.facts(visit))
+            .unwrap_or_else(|| FactsBuilder::default().finish(self.len()))
+    }
+
+    /// Visits the records that have all of `kinds`. If the facts are still to be read, one pass serves for both.
+    pub fn each_of_kind(&self, kinds: Kinds, mut visit: impl FnMut(usize, &Entry<'_>, &Facets<'_>)) {
+        let mut is_done = false;
+        let facts = self.facts.get_or_init(|| {
+            is_done = true;
+            self.read_facts(|index, entry, facets| {
+                if facets.kinds.contains(kinds) {
+                    visit(index, entry, facets);
+                }
+            })
+        });
+        if !is_done {
+            let records = Bits::of(&facts.kinds, |own| own.contains(kinds));
+            self.each_entry(&records, |index, entry| visit(index, entry, &facts.facets(index)));
+        }
     }
 
     /// Lends the text of a run of records. If it cannot be read, the fault is noted and there is no call.
     pub fn with_text<T>(&self, records: Range<usize>, read: impl FnOnce(&Text<'_>) -> T) -> Option<T> {
+        self.lend(records.clone(), std::iter::once(records), read)
+    }
+
+    /// Lends the text of some records. The bytes between them mean nothing.
+    pub fn with_text_of<T>(&self, records: &Bits, read: impl FnOnce(&Text<'_>) -> T) -> Option<T> {
+        // One read costs about as much as copying this much.
+        const READ_COST: u32 = 6 << 10;
+        let all = records.iter().next()?..records.last()? + 1;
+        if records.count() * 256 > self.place.length as usize {
+            return self.with_text(all, read);
+        }
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for index in records.iter() {
+            match runs.last_mut() {
+                Some(run) if self.starts[index] - self.starts[run.end] < READ_COST => run.end = index + 1,
+                _ => runs.push(index..index + 1),
+            }
+        }
+        self.lend(all, runs.into_iter(), read)
+    }
+
+    fn lend<T>(
+        &self,
+        all: Range<usize>,
+        mut runs: impl Iterator<Item = Range<usize>>,
+        read: impl FnOnce(&Text<'_>) -> T,
+    ) -> Option<T> {
         thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
         const KEPT_CAPACITY: usize = 1 << 20;
 
-        let (start, end) = (self.starts[records.start] as usize, self.starts[records.end] as usize);
+        let (start, end) = (self.starts[all.start] as usize, self.starts[all.end] as usize);
         let mut buffer = BUFFER.take();
-        let result = match self.place.slice(start as u64, end - start, &mut buffer) {
-            Ok(bytes) => Some(read(&Text::new(self, bytes, start))),
-            Err(error) => {
-                self.read_fault.get_or_init(|| cause(&error));
-                None
-            }
+        buffer.resize(buffer.len().max(end - start), 0);
+        let fill = |run: Range<usize>| {
+            let (from, to) = (self.starts[run.start] as usize, self.starts[run.end] as usize);
+            self.place.store.read_exact_at(&mut buffer[from - start..to - start], self.place.offset + from as u64)
         };
+        let filled = runs.try_for_each(fill).inspect_err(|error| _ = self.read_fault.get_or_init(|| cause(error)));
+        let result = filled.ok().map(|()| read(&Text { chunk: self, bytes: &buffer[..end - start], start }));
         if buffer.capacity() <= KEPT_CAPACITY {
             BUFFER.set(buffer);
         }
         result
     }
 
-    /// Lends the text from the first to the last of some records.
-    pub fn with_text_of<T>(&self, records: &Bits, read: impl FnOnce(&Text<'_>) -> T) -> Option<T> {
-        self.with_text(records.iter().next()?..records.last()? + 1, read)
-    }
-
-    pub fn each_entry(&self, records: &Bits, mut visit: impl FnMut(usize, Entry<'_>)) {
-        // One read costs about as much as copying this much.
-        const READ_COST: u64 = 6 << 10;
-        let mut visit_in = |text: &Text<'_>, index| visit(index, text.entry(index, &text.raw(index)));
-        if (records.count() as u64) * READ_COST < self.place.length {
-            records.iter().for_each(|index| _ = self.with_text(index..index + 1, |text| visit_in(text, index)));
-        } else {
-            self.with_text_of(records, |text| records.iter().for_each(|index| visit_in(text, index)));
-        }
+    pub fn each_entry(&self, records: &Bits, visit: impl FnMut(usize, &mut Entry<'_>)) {
+        self.with_text_of(records, |text| text.each_entry(records, visit));
     }
 }
 
@@ -153,10 +197,6 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    fn new(chunk: &'a Chunk, bytes: &'a [u8], start: usize) -> Self {
-        Self { chunk, bytes, start }
-    }
-
     pub fn bytes(&self) -> &'a [u8] {
         self.bytes
     }
@@ -185,5 +225,27 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn entry<'raw>(&self, index: usize, raw: &'raw str) -> Entry<'raw> {
         Entry::read(raw, self.chunk.tags[index].format(), self.chunk.tags[index].level())
+    }
+
+    fn each_entry(&self, records: &Bits, mut visit: impl FnMut(usize, &mut Entry<'_>)) {
+        // One check of the whole is far quicker than one a record.
+        let is_dense = records.count() * 2 > self.chunk.len();
+        let valid = if is_dense { simdutf8::basic::from_utf8(self.bytes).unwrap_or_default() } else { "" };
+        for index in records.iter() {
+            let raw = valid.get(self.range(index)).map_or_else(|| self.raw(index), |raw| raw.trim_ascii_end().into());
+            let mut entry = Entry::blank(&raw, self.chunk.tags[index].format(), self.chunk.tags[index].level());
+            entry.fill();
+            visit(index, &mut entry);
+        }
+    }
+
+    fn facts(&self, mut visit: impl FnMut(usize, &Entry<'_>, &Facets<'_>)) -> Facts {
+        let mut facts = FactsBuilder::with_capacity(self.chunk.len());
+        self.each_entry(&Bits::all(self.chunk.len()), |index, entry| {
+            let facets = entry.facets();
+            facts.add(&facets);
+            visit(index, entry, &facets);
+        });
+        facts.finish(self.chunk.len())
     }
 }

@@ -1,4 +1,6 @@
 //! The columns that take a reading of each record's fields: kinds, controller, cluster and duration.
+//!
+//! They cost more than the rest of the index, so they are read when they are first wanted.
 
 use foldhash::HashMap;
 
@@ -19,6 +21,12 @@ pub struct Facts {
 impl Facts {
     pub fn duration(&self, index: usize) -> Option<Nanos> {
         self.timed.binary_search(&(index as u16)).ok().map(|at| self.durations[at])
+    }
+
+    pub(super) fn facets(&self, index: usize) -> Facets<'_> {
+        let [controller, cluster] =
+            [&self.controllers, &self.clusters].map(|names| names.of(index).unwrap_or_default());
+        Facets { kinds: self.kinds[index], controller: controller.into(), cluster, duration: self.duration(index) }
     }
 
     pub fn durations(&self) -> impl Iterator<Item = (usize, Nanos)> {
@@ -78,9 +86,7 @@ impl NamesBuilder {
     #[inline]
     fn add(&mut self, index: usize, name: &str) {
         const LONGEST_NAME: usize = 253;
-        if name.is_empty() {
-            return;
-        }
+
         let name = crate::text::head(name, LONGEST_NAME);
         let number = self.numbers.get(name).copied().unwrap_or_else(|| {
             let number = self.numbers.len() as u16 + 1;
@@ -107,13 +113,23 @@ pub(super) struct FactsBuilder {
 }
 
 impl FactsBuilder {
+    pub fn with_capacity(records: usize) -> Self {
+        Self { kinds: Vec::with_capacity(records), ..Self::default() }
+    }
+
     #[inline]
     pub fn add(&mut self, facets: &Facets<'_>) {
         let index = self.kinds.len();
         self.kinds.push(facets.kinds);
-        self.controllers.add(index, &facets.controller);
-        self.clusters.add(index, facets.cluster);
-        self.durations.extend(facets.duration.map(|duration| (index as u16, duration)));
+        if !facets.controller.is_empty() {
+            self.controllers.add(index, &facets.controller);
+        }
+        if !facets.cluster.is_empty() {
+            self.clusters.add(index, facets.cluster);
+        }
+        if let Some(duration) = facets.duration {
+            self.durations.push((index as u16, duration));
+        }
     }
 
     pub fn finish(mut self, length: usize) -> Facts {

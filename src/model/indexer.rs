@@ -2,12 +2,12 @@
 
 use std::sync::OnceLock;
 
+use super::Bits;
 use super::chunk::{Chunk, Tag};
 use super::evidence::{Basis, Evidence};
-use super::facts::FactsBuilder;
 use crate::parse::facts::component::Component;
 use crate::parse::split::Found;
-use crate::parse::{Entry, Format, trace};
+use crate::parse::{Format, trace};
 use crate::source::Place;
 use crate::text::lossy;
 use crate::time::{Nanos, Stamp};
@@ -31,21 +31,17 @@ struct Columns {
     starts: Vec<u32>,
     times: Vec<Nanos>,
     tags: Vec<Tag>,
+    candidates: Vec<bool>,
     line_jumps: Vec<(u32, u32)>,
     last_line: u32,
     last_stamp: Option<Stamp>,
     evidence: Evidence,
-    facts: FactsBuilder,
 }
 
 pub struct Indexer<'a> {
     text: &'a [u8],
-    /// As much of the text from `valid_from` as is UTF-8. One check of the whole is far quicker than one a record.
-    valid: &'a str,
-    valid_from: usize,
     place: &'a Place,
     marks: &'a [Mark],
-    reads_facts: bool,
     line_ends: u32,
     end: usize,
     columns: Columns,
@@ -54,20 +50,18 @@ pub struct Indexer<'a> {
 
 impl<'a> Indexer<'a> {
     /// `place` holds `text`, whose first record starts at `from`. Without marks, lines count from there.
-    pub fn new(text: &'a [u8], from: usize, place: &'a Place, marks: &'a [Mark], reads_facts: bool) -> Self {
-        let checked = if reads_facts { &text[from..] } else { &[] };
-        let valid = simdutf8::compat::from_utf8(checked)
-            .unwrap_or_else(|error| simdutf8::basic::from_utf8(&checked[..error.valid_up_to()]).unwrap_or_default());
+    pub fn new(text: &'a [u8], from: usize, place: &'a Place, marks: &'a [Mark]) -> Self {
         let (columns, chunks) = (Columns::starting_at(from, text.len() - from), Vec::new());
-        Self { text, valid, valid_from: from, place, marks, reads_facts, line_ends: 0, end: from, columns, chunks }
+        Self { text, place, marks, line_ends: 0, end: from, columns, chunks }
     }
 
     pub fn line_ends(&self) -> u32 {
         self.line_ends
     }
 
-    #[inline]
-    pub fn add(&mut self, found: &Found<'_>) {
+    /// `is_candidate` is what a search made while loading says of the record.
+    #[inline(always)]
+    pub fn add(&mut self, found: &Found<'_>, is_candidate: Option<bool>) {
         if self.columns.tags.len() == MOST_RECORDS || found.start - self.columns.start >= LONGEST_CHUNK {
             self.seal();
         }
@@ -90,6 +84,9 @@ impl<'a> Indexer<'a> {
         columns.starts.push((found.start - columns.start) as u32);
         columns.times.push(columns.last_stamp.map_or(0, |stamp| stamp.nanos));
         columns.tags.push(tag);
+        if let Some(is_candidate) = is_candidate {
+            columns.candidates.push(is_candidate);
+        }
 
         let evidence = &mut columns.evidence;
         evidence.levels[tag.rank()] += 1;
@@ -105,12 +102,6 @@ impl<'a> Indexer<'a> {
         {
             evidence.note_year(Basis::TraceHeader, stamp, started);
         }
-
-        if self.reads_facts {
-            let start = found.start - self.valid_from;
-            let raw = self.valid.get(start..start + record.len()).map_or_else(|| lossy(record), Into::into);
-            columns.facts.add(&Entry::read(&raw, head.format, head.level).facets());
-        }
     }
 
     pub fn finish(mut self) -> Vec<Chunk> {
@@ -120,8 +111,7 @@ impl<'a> Indexer<'a> {
 
     fn seal(&mut self) {
         let mut columns = std::mem::replace(&mut self.columns, Columns::starting_at(self.end, 0));
-        let length = columns.tags.len();
-        if length == 0 {
+        if columns.tags.is_empty() {
             return;
         }
         columns.starts.push((self.end - columns.start) as u32);
@@ -142,9 +132,9 @@ impl<'a> Indexer<'a> {
             lines_before: 0,
             extents,
             evidence: columns.evidence,
-            facts: if self.reads_facts { columns.facts.finish(length).into() } else { OnceLock::new() },
+            facts: OnceLock::new(),
             read_fault: OnceLock::new(),
-            is_ruled_out: false,
+            candidates: (!columns.candidates.is_empty()).then(|| Bits::of(&columns.candidates, |&passes| passes)),
         });
     }
 }

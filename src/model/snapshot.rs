@@ -3,8 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
-use super::{Part, Position, Record, RecordId, Remark, Source, SourceId, Status, labels};
+use super::{Cancel, Part, Position, Record, RecordId, Remark, Source, SourceId, Status, labels};
 use crate::time::Nanos;
 
 #[derive(Default)]
@@ -51,6 +52,12 @@ impl Snapshot {
 
     pub fn label(&self, id: SourceId) -> &str {
         self.source_number(id).map_or("", |at| &self.labels()[at])
+    }
+
+    /// Reads in parallel the facts that are still missing, for work that would otherwise ask for them part by part.
+    pub fn read_facts(&self, cancel: &Cancel) -> Option<()> {
+        let missing: Vec<_> = self.parts.iter().filter(|part| part.ready_facts().is_none()).collect();
+        missing.par_iter().try_for_each(|part| cancel.check().map(|()| _ = part.facts()))
     }
 
     /// The earliest and the latest time.

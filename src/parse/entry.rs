@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::escape::unescape;
 use super::scan::{Member, Members};
 use super::{Format, Level};
+use crate::bytes::find_back;
 use crate::time::{Nanos, duration};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -74,7 +75,9 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub(super) fn blank(raw: &'a str, format: Format, level: Option<Level>) -> Self {
+    /// Nothing is read until [`Self::fill`].
+    #[inline]
+    pub fn blank(raw: &'a str, format: Format, level: Option<Level>) -> Self {
         let (message, fields) = (Cow::Borrowed(raw), SmallVec::new());
         Self { raw, format, level, message, caller: "", logger: "", fields, stack: None, trace: None }
     }
@@ -125,7 +128,7 @@ impl<'a> Entry<'a> {
     pub fn file(&self) -> &'a str {
         let bytes = self.caller.as_bytes();
         let end = bytes.iter().rposition(|&byte| byte == b':').unwrap_or(bytes.len());
-        &self.caller[bytes[..end].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)..end]
+        &self.caller[find_back(bytes, end, b'/').map_or(0, |slash| slash + 1)..end]
     }
 }
 

@@ -21,7 +21,16 @@ impl Level {
     }
 
     /// Reads any logger's word for a level, in any case. zap's `Level(-2)` and slog's `INFO+2` are among them.
+    #[inline]
     pub fn named(word: &[u8]) -> Option<Self> {
+        match word {
+            b"info" | b"INFO" => Some(Self::Info),
+            b"warn" => Some(Self::Warn),
+            _ => Self::spelt(word),
+        }
+    }
+
+    fn spelt(word: &[u8]) -> Option<Self> {
         let mut lower = [0; 11];
         let letters = word.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
         let lower = lower.get_mut(..letters)?;

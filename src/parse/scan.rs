@@ -4,26 +4,17 @@
 
 use std::ops::Range;
 
+use crate::bytes::{is, position};
+
 /// The position of the quote that closes a string whose content starts at `from`.
-#[inline]
+#[inline(always)]
 pub fn string_end(text: &[u8], mut from: usize) -> Option<usize> {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
     loop {
-        // A word at a time: most strings are too short to repay the set-up of a vector search.
-        while let Some(word) = text.get(from..)?.first_chunk::<8>().map(|bytes| u64::from_le_bytes(*bytes)) {
-            let hits = zero_bytes(word ^ (ONES * u64::from(b'"'))) | zero_bytes(word ^ (ONES * u64::from(b'\\')));
-            if hits != 0 {
-                from += hits.trailing_zeros() as usize / 8;
-                break;
-            }
-            from += 8;
+        let found = position(text, from, [0], |[block]| is(block, b'"') | is(block, b'\\'))?;
+        if text[found] == b'"' {
+            return Some(found);
         }
-        match text.get(from)? {
-            b'"' => return Some(from),
-            b'\\' => from += 2,
-            _ => from += 1,
-        }
+        from = found + 2;
     }
 }
 
@@ -83,15 +74,16 @@ impl<'a> Members<'a> {
 impl Iterator for Members<'_> {
     type Item = Member;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Member> {
         let text = self.text;
+        self.at += usize::from(text.get(self.at) == Some(&b','));
         self.at = self.after(self.at, b',');
         if text.get(self.at) != Some(&b'"') {
             return None;
         }
         let key = self.at + 1..string_end(text, self.at + 1)?;
-        let start = self.after(key.end + 1, b':');
+        let start = self.after(key.end + 1 + usize::from(text.get(key.end + 1) == Some(&b':')), b':');
         let first = *text.get(start)?;
         let value = match first {
             b'"' => start + 1..string_end(text, start + 1).unwrap_or(text.len()),

@@ -9,6 +9,7 @@ use super::formats::{json, plain};
 use super::pairs::collapsed_block_end;
 use super::scan::{brackets_end, string_end};
 use super::{Format, Head, stack};
+use crate::bytes::{find, find_back, is, position};
 
 /// A longer record is cut into pieces of this size, and the later pieces are kept as plain text.
 pub const LONGEST_RECORD: usize = 16 << 20;
@@ -42,7 +43,17 @@ impl<'a> Records<'a> {
         self.line_end < self.text.len() || self.at + LOOKAHEAD <= self.text.len()
     }
 
+    /// Moves to the last header line that starts by `position`, and gives what was passed over as one plain record.
+    pub fn skip_toward(&mut self, position: usize) -> Option<Found<'a>> {
+        let (text, start) = (self.text, self.at);
+        let mut line_starts = memchr::memrchr_iter(b'\n', text.get(start..position)?).map(|end| start + end + 1);
+        let end = line_starts.find(|&line| Format::is_header(&text[line..end_of_line(text, line)]))?;
+        *self = Self::new(text, end);
+        Some(Found { head: plain::head(), start, end, line_ends: 0, is_cut: false })
+    }
+
     /// Moves over the lines that continue the record at `start`, and counts the line ends passed.
+    #[inline(always)]
     fn take_lines(&mut self, start: usize, format: Format, limit: usize) -> u32 {
         let (text, mut line_ends) = (self.text, 0);
         while self.line_end < limit {
@@ -53,17 +64,19 @@ impl<'a> Records<'a> {
             if line.first().is_none_or(u8::is_ascii_whitespace) {
                 continue;
             }
-            let (record, head) = (&text[start..self.at], Format::open(line));
-            let continues = match head.map(|head| head.format) {
+            self.next_head = Format::open(line);
+            let record = &text[start..self.at];
+            let continues = match self.next_head.as_ref().map(|head| head.format) {
                 Some(Format::Panic) if format == Format::Panic => true,
                 Some(Format::Panic) => stack::is_goroutine_line(line) && format.continues(record, line),
                 Some(_) => false,
                 None => format.continues(record, line),
             };
             if !continues {
-                self.next_head = Some(head.unwrap_or_else(plain::head));
+                self.next_head.get_or_insert_with(plain::head);
                 return line_ends;
             }
+            self.next_head = None;
         }
         // The text or the allowed length ran out. Cut after a whole line if there is one.
         if limit < text.len() && line_ends > 0 {
@@ -80,7 +93,7 @@ impl<'a> Records<'a> {
 impl<'a> Iterator for Records<'a> {
     type Item = Found<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Found<'a>> {
         let (text, start) = (self.text, self.at);
         if start >= text.len() {
@@ -104,17 +117,27 @@ impl<'a> Iterator for Records<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn end_of_line(text: &[u8], from: usize) -> usize {
-    memchr(b'\n', &text[from..]).map_or(text.len(), |length| from + length)
+    const SHORT_LINE: usize = 192;
+    let near = text.len().min(from + SHORT_LINE);
+    find(&text[..near], from, b'\n').or_else(|| Some(near + memchr(b'\n', &text[near..])?)).unwrap_or(text.len())
 }
 
 /// Where the next record starts, if it shares the line with the first and starts before `limit`.
+#[inline(always)]
 fn length_within_line(line: &[u8], limit: usize, head: &Head<'_>) -> Option<usize> {
     if matches!(head.format, Format::Json | Format::Audit) {
         return after_object(line, limit);
     }
-    let (mut from, mut unquoted_from) = (head.body.max(1), head.body);
+    let sign = sign_of_a_head(&line[..limit], head.body.saturating_sub(1))?;
+    next_unquoted_head(line, limit, head.body, sign)
+}
+
+#[inline(never)]
+fn next_unquoted_head(line: &[u8], limit: usize, body: usize, sign: usize) -> Option<usize> {
+    // A head's sign comes within its first two words.
+    let (mut from, mut unquoted_from) = (body.max(1).max(sign.saturating_sub(100)), body);
     loop {
         let start = next_collapsed_head(line, from, limit)?;
         match quoting_at(line, unquoted_from, start) {
@@ -126,43 +149,33 @@ fn length_within_line(line: &[u8], limit: usize, head: &Head<'_>) -> Option<usiz
 
 fn after_object(line: &[u8], limit: usize) -> Option<usize> {
     // Most lines hold one object, and a search for `} ` shows it faster than reading the object does.
-    find_pair(&line[..limit], 0, |window| (window[0] == b'}') & (window[1] == b' '))?;
+    position(&line[..limit], 0, [0, 1], |[brace, space]| is(brace, b'}') & is(space, b' '))?;
     let end = brackets_end(&line[..limit], 0)?;
     let start = end + line[end..limit].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
     (start > end && start < limit).then_some(start)
 }
 
-/// The first place from `from` at which four bytes pass `test`. Blocks without a branch compile to vector code.
-#[inline]
-fn find_pair(text: &[u8], mut from: usize, test: impl Fn([u8; 4]) -> bool) -> Option<usize> {
-    const BLOCK: usize = 32;
-    while let Some(block) = text.get(from..)?.first_chunk::<{ BLOCK + 3 }>() {
-        let window = |at: usize| [block[at], block[at + 1], block[at + 2], block[at + 3]];
-        if (0..BLOCK).fold(false, |found, at| found | test(window(at))) {
-            break;
-        }
-        from += BLOCK;
-    }
-    let found = text.get(from..)?.windows(4).position(|window| test([window[0], window[1], window[2], window[3]]));
-    found.map(|at| from + at)
+/// Every head has a clock, or opens an object, or is a float with an exponent.
+#[inline(always)]
+fn sign_of_a_head(line: &[u8], from: usize) -> Option<usize> {
+    position(line, from, [0, 1, 3], |[a, b, d]| {
+        (is(a, b':') & is(d, b':')) | (is(a, b' ') & is(b, b'{')) | (is(a, b'e') & is(b, b'+'))
+    })
 }
 
 /// The next complete head that follows a space, from `from` and before `limit`.
 fn next_collapsed_head(line: &[u8], from: usize, limit: usize) -> Option<usize> {
     let mut at = from - 1;
     loop {
-        // Every head has a clock, or opens an object, or is a float with an exponent.
-        at = find_pair(&line[..limit], at, |[a, b, _, d]| {
-            ((a == b':') & (d == b':')) | ((a == b' ') & (b == b'{')) | ((a == b'e') & (b == b'+'))
-        })?;
+        at = sign_of_a_head(&line[..limit], at)?;
         let word_start = |before: usize| {
-            let window = before.saturating_sub(40);
-            line[window..before].iter().rposition(|&byte| byte == b' ').map(|space| window + space + 1)
+            let window = before.saturating_sub(48);
+            find_back(&line[window..], before - window, b' ').map(|space| window + space + 1)
         };
         let own = word_start(at + 1);
         let previous = own.filter(|_| line[at] == b':').and_then(|own| word_start(own - 1));
         let is_head = |&start: &usize| start >= from && opens_mid_line(&line[start..line.len().min(start + LOOKAHEAD)]);
-        if let Some(start) = previous.filter(is_head).or(own.filter(is_head)) {
+        if let Some(start) = previous.filter(is_head).or_else(|| own.filter(is_head)) {
             return Some(start);
         }
         at += 1;
@@ -179,7 +192,13 @@ fn opens_mid_line(text: &[u8]) -> bool {
         br#"{"L":""#,
         br#"{"kind":"Event","apiVersion":"audit"#,
     ];
-    if text.starts_with(b"{") && !object_starts.iter().any(|start| text.starts_with(start)) {
+    let could_open = match text {
+        [b'{', ..] => object_starts.iter().any(|start| text.starts_with(start)),
+        // No format starts with a clock.
+        [_, _, b':', ..] => false,
+        _ => true,
+    };
+    if !could_open {
         return false;
     }
     Format::open(text).is_some_and(|head| head.may_be_collapsed && head.stamp.is_some() && head.level.is_some())

@@ -1,9 +1,8 @@
 //! Evaluating a query on one part: columns first, then a search of its text, then the fields of what is left.
 
-use regex::bytes::Regex;
-
 use super::Moment;
 use super::matcher::Fuzzy;
+use super::search::Search;
 use super::term::{Expr, Key, Order, Term, Test};
 use crate::model::{Bits, Part, Text, UNDATED};
 use crate::time::Nanos;
@@ -72,6 +71,9 @@ impl<'a> Evaluation<'a> {
             (Term::Kind(kinds), Some(text)) => {
                 records.filtered(|index| text.entry(index, &text.raw(index)).facets().kinds.intersects(*kinds))
             }
+            (Term::Text(matcher, _), Some(text)) if matcher.is_literal() && is_sparse(text, &records) => {
+                records.filtered(|index| matcher.is_in_record(text.raw_bytes(index)))
+            }
             (Term::Text(matcher, search), Some(text)) => {
                 searched(text, search.as_ref(), &records, |index| matcher.is_in_record(text.raw_bytes(index)))
             }
@@ -139,15 +141,13 @@ impl<'a> Evaluation<'a> {
 
 /// Those of `records` that pass `test`, which is tried only on the ones in which `search` finds something.
 #[inline]
-fn searched(text: &Text<'_>, search: Option<&Regex>, records: &Bits, test: impl Fn(usize) -> bool) -> Bits {
-    /// Starting a search costs about as much as searching this much.
-    const START_COST: usize = 600;
+fn searched(text: &Text<'_>, search: Option<&Search>, records: &Bits, test: impl Fn(usize) -> bool) -> Bits {
     let Some(search) = search else { return records.filtered(test) };
-    if records.count() * START_COST < text.bytes().len() {
-        return records.filtered(|index| search.is_match(text.raw_bytes(index)) && test(index));
+    if is_sparse(text, records) {
+        return records.filtered(|index| search.end_in(text.raw_bytes(index), 0).is_some() && test(index));
     }
     let (mut kept, mut from) = (records.emptied(), 0);
-    while let Some(end) = search.shortest_match_at(text.bytes(), from) {
+    while let Some(end) = search.end_in(text.bytes(), from) {
         let index = text.record_at(end - 1);
         if records.has(index) && test(index) {
             kept.insert(index);
@@ -155,4 +155,11 @@ fn searched(text: &Text<'_>, search: Option<&Regex>, records: &Bits, test: impl 
         from = text.range(index).end;
     }
     kept
+}
+
+/// Whether searching each record is quicker than searching all their text.
+fn is_sparse(text: &Text<'_>, records: &Bits) -> bool {
+    /// Starting a search costs about as much as searching this much.
+    const START_COST: usize = 250;
+    records.count() * START_COST < text.bytes().len()
 }

@@ -5,45 +5,25 @@ use std::ops::Range;
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Hir, HirKind};
 
+use super::search::{Literal, strongest};
 use crate::parse::unescape;
 use crate::text::lossy;
 
 const LARGEST_PROGRAM: usize = 4 << 20;
-const SHORTEST_LITERAL: usize = 3;
-
-/// A piece of text that a record must hold, as logged, to match.
-#[derive(Clone, Debug)]
-pub struct Literal {
-    pub text: String,
-    ignores_case: bool,
-}
-
-impl Literal {
-    /// The longest piece of `text` that no logger's escaping changes, slashes aside.
-    pub fn within(text: &str, ignores_case: bool) -> Option<Self> {
-        let may_be_escaped = |character: char| !(' '..='~').contains(&character) || "\"\\<>&'=+`".contains(character);
-        let longest = text.split(may_be_escaped).max_by_key(|piece| piece.len())?;
-        (longest.len() >= SHORTEST_LITERAL).then(|| Self { text: longest.to_owned(), ignores_case })
-    }
-}
-
-/// A search for any of the literals. Some JSON writers put a backslash before each slash.
-pub fn search_for(literals: &[Literal]) -> Option<Regex> {
-    let pattern = |literal: &Literal| {
-        let escaped = regex::escape(&literal.text);
-        let (first, rest) = escaped.split_at(1);
-        format!("(?{}-u:{first}{})", if literal.ignores_case { "i" } else { "" }, rest.replace('/', r"\\?/"))
-    };
-    Regex::new(&literals.iter().map(pattern).collect::<Vec<_>>().join("|")).ok()
-}
 
 #[derive(Clone, Debug)]
 pub struct Matcher {
-    regex: Regex,
-    /// The same without its anchors, to find in a row what a whole value matched.
-    shown: Option<Regex>,
+    way: Way,
+    /// For a whole value, what to show of it in a row.
+    shown: Option<Literal>,
     /// A record that matches holds one of these.
     pub literals: Option<Vec<Literal>>,
+}
+
+#[derive(Clone, Debug)]
+enum Way {
+    Literal(Literal),
+    Regex(Regex),
 }
 
 fn ignores_case(text: &str) -> bool {
@@ -64,8 +44,11 @@ fn build(pattern: &str, ignores_case: bool, is_unicode: bool) -> Result<Regex, S
 
 impl Matcher {
     pub fn substring(text: &str) -> Result<Self, String> {
-        let regex = build(&regex::escape(text), ignores_case(text), !text.is_ascii())?;
-        Ok(Self { regex, shown: None, literals: Self::literal_of(text, text) })
+        let way = match Literal::exactly(text, ignores_case(text)) {
+            Some(literal) => Way::Literal(literal),
+            None => Way::Regex(build(&regex::escape(text), ignores_case(text), true)?),
+        };
+        Ok(Self { way, shown: None, literals: Self::literal_of(text, text) })
     }
 
     /// With `is_glob`, `*` and `?` stand for any text and any character.
@@ -81,7 +64,7 @@ impl Matcher {
         }
         let literals = Self::literal_of(&plain, text);
         let regex = build(&format!("^{pattern}$"), ignores_case(text), !text.is_ascii())?;
-        Ok(Self { regex, shown: literals.as_deref().and_then(search_for), literals })
+        Ok(Self { way: Way::Regex(regex), shown: literals.iter().flatten().next().cloned(), literals })
     }
 
     pub fn regex(pattern: &str) -> Result<Self, String> {
@@ -91,33 +74,45 @@ impl Matcher {
         let ignores_case = ignores_case(&letters);
         let regex = build(pattern, ignores_case, true)?;
         let literals = regex_syntax::parse(pattern).ok().and_then(|tree| required(&tree, ignores_case));
-        Ok(Self { regex, shown: None, literals })
+        Ok(Self { way: Way::Regex(regex), shown: None, literals })
     }
 
     fn literal_of(plain: &str, typed: &str) -> Option<Vec<Literal>> {
         Literal::within(plain, ignores_case(typed)).map(|literal| vec![literal])
     }
 
+    pub fn is_literal(&self) -> bool {
+        matches!(self.way, Way::Literal(_))
+    }
+
     #[inline]
     pub fn is_match(&self, text: &str) -> bool {
-        self.regex.is_match(text.as_bytes())
+        match &self.way {
+            Way::Literal(literal) => literal.end_in(text.as_bytes(), 0).is_some(),
+            Way::Regex(regex) => regex.is_match(text.as_bytes()),
+        }
     }
 
     /// Whether it matches a record as logged, or with its escapes decoded.
     #[inline]
     pub fn is_in_record(&self, raw: &[u8]) -> bool {
-        let raw = lossy(raw);
-        self.is_match(&raw) || (raw.contains('\\') && self.is_match(&unescape(&raw)))
+        let is_as_logged = match &self.way {
+            Way::Literal(literal) => literal.end_in(raw, 0).is_some(),
+            Way::Regex(_) => self.is_match(&lossy(raw)),
+        };
+        is_as_logged || (memchr::memchr(b'\\', raw).is_some() && self.is_match(&unescape(&lossy(raw))))
     }
 
     pub fn highlight(&self, text: &str, ranges: &mut Vec<Range<usize>>) {
-        ranges.extend(self.shown.as_ref().unwrap_or(&self.regex).find_iter(text.as_bytes()).map(|found| found.range()));
+        let text = text.as_bytes();
+        match (&self.shown, &self.way) {
+            (Some(literal), _) | (None, Way::Literal(literal)) => {
+                let ends = std::iter::successors(literal.end_in(text, 0), |&end| literal.end_in(text, end));
+                ranges.extend(ends.map(|end| end - literal.text.len()..end));
+            }
+            (None, Way::Regex(regex)) => ranges.extend(regex.find_iter(text).map(|found| found.range())),
+        }
     }
-}
-
-/// Of several sets of literals that each must be found, the one whose weakest member is longest.
-pub fn strongest(sets: impl Iterator<Item = Vec<Literal>>) -> Option<Vec<Literal>> {
-    sets.max_by_key(|set| set.iter().map(|literal| literal.text.len()).min())
 }
 
 fn required(tree: &Hir, ignores_case: bool) -> Option<Vec<Literal>> {

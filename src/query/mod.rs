@@ -4,6 +4,7 @@ mod complete;
 mod eval;
 mod matcher;
 mod moment;
+mod search;
 mod selector;
 mod set;
 mod syntax;
@@ -13,6 +14,7 @@ mod tests;
 mod vocabulary;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use complete::complete;
 pub use moment::Moment;
@@ -22,6 +24,7 @@ pub use syntax::{QueryError, field_term, quoted};
 pub use term::Key;
 pub use vocabulary::Vocabulary;
 
+use crate::loader::Sieve;
 use crate::model::{Bits, Part, Text};
 use crate::time::{Nanos, Zone};
 use eval::Evaluation;
@@ -97,9 +100,20 @@ impl Query {
         self.conditions.iter().any(|condition| !condition.fields().is_empty())
     }
 
-    /// A search that the text of every match passes, if there is one.
-    pub fn sieve(&self) -> Option<regex::bytes::Regex> {
-        matcher::search_for(&term::best_literals(&self.conditions)?)
+    /// A search to make while loading, if every match must hold some piece of text.
+    pub fn sieve(&self, only_counts: bool) -> Option<Sieve> {
+        let search = search::Search::of(&term::best_literals(&self.conditions)?)?;
+        let skims = only_counts && self.needs_no_context();
+        Some(Sieve { search: Arc::new(move |text, from| search.end_in(text, from)), skims })
+    }
+
+    /// Whether a record's own text decides if it matches, whatever the records around it.
+    fn needs_no_context(&self) -> bool {
+        let needs_context = |term: &Term| match term {
+            Term::Key(key, ..) => matches!(key, Key::Time | Key::Source | Key::Line | Key::Index | Key::Component),
+            other => matches!(other, Term::Time(..) | Term::Noise | Term::Fuzzy(_)),
+        };
+        !self.conditions.iter().any(|condition| condition.has(&needs_context))
     }
 
     /// Those of some records that match, with their text in hand.

@@ -27,7 +27,7 @@ impl Selector {
 
     /// `noise` is needed if the query asks for it. There is no result if the work was cancelled.
     pub fn select(&self, snapshot: &Snapshot, noise: Option<&Selection>, cancel: &Cancel) -> Option<Selection> {
-        let candidates = |part: &Part| if part.is_ruled_out { Bits::none(part.len()) } else { Bits::all(part.len()) };
+        let candidates = |part: &Part| part.candidates.clone().unwrap_or_else(|| Bits::all(part.len()));
         let picked = self.memo.each(snapshot, cancel, |_, part| {
             Picked::new(part, Evaluation::of(part).all(&self.lasting, candidates(part)))
         })?;

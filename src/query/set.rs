@@ -1,44 +1,79 @@
 //! Many queries evaluated together, with one search of each record for the literals of them all.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use foldhash::HashMap;
 
 use super::Query;
 use super::eval::Evaluation;
 use super::term::best_literals;
-use crate::model::{Bits, Part};
+use crate::model::{Bits, Part, Text};
+
+const SLOTS: usize = 1 << 15;
+/// A text is looked at in words of four bytes. Wherever a literal of seven lies, it covers one of them.
+const WORD: usize = 4;
 
 #[derive(Default)]
 pub struct QuerySet {
     /// Each query, and whether only records with one of its literals can match it.
     queries: Vec<(Query, bool)>,
-    search: Option<AhoCorasick>,
-    /// The query of each literal.
-    owners: Vec<usize>,
+    by_slot: HashMap<usize, Vec<Anchored>>,
+    /// The slots that have literals. This is several times quicker than an automaton.
+    is_used: Vec<bool>,
+}
+
+struct Anchored {
+    literal: String,
+    /// Where the slot's word lies in it.
+    offset: usize,
+    query: usize,
+}
+
+/// Ignores case.
+#[inline]
+fn slot(word: [u8; WORD]) -> usize {
+    ((u32::from_le_bytes(word) | 0x2020_2020).wrapping_mul(0x9e37_79b1) >> (32 - SLOTS.ilog2())) as usize
 }
 
 impl QuerySet {
     pub fn new(queries: Vec<Query>) -> Self {
-        let (mut literals, mut owners) = (Vec::new(), Vec::new());
+        let mut by_slot = HashMap::<_, Vec<_>>::default();
         let mut listed = |(at, query): (usize, Query)| {
             let own = best_literals(&query.conditions).unwrap_or_default();
             // A slash may have been escaped.
             let pieces: Vec<_> =
-                own.iter().filter_map(|literal| literal.text.split('/').max_by_key(|piece| piece.len())).collect();
-            let is_searched = !pieces.is_empty() && pieces.iter().all(|piece| !piece.is_empty());
+                own.iter().filter_map(|one| one.text.split('/').max_by_key(|piece| piece.len())).collect();
+            let is_searched = !pieces.is_empty() && pieces.iter().all(|piece| piece.len() >= 2 * WORD - 1);
             for piece in pieces.into_iter().filter(|_| is_searched) {
-                literals.push(piece.to_owned());
-                owners.push(at);
+                for (offset, &word) in piece.as_bytes().array_windows().take(WORD).enumerate() {
+                    by_slot.entry(slot(word)).or_default().push(Anchored {
+                        literal: piece.to_owned(),
+                        offset,
+                        query: at,
+                    });
+                }
             }
             (query, is_searched)
         };
         let queries = queries.into_iter().enumerate().map(&mut listed).collect();
-        let search =
-            AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(&literals).ok();
-        Self { queries, search, owners }
+        Self { queries, is_used: (0..SLOTS).map(|slot| by_slot.contains_key(&slot)).collect(), by_slot }
+    }
+
+    /// Visits the query of each literal that a text holds.
+    #[inline]
+    fn each_owner(&self, text: &[u8], mut visit: impl FnMut(usize)) {
+        let Some(is_used) = self.is_used.first_chunk::<SLOTS>() else { return };
+        for (at, &word) in text.as_chunks().0.iter().enumerate().filter(|(_, word)| is_used[slot(**word)]) {
+            for Anchored { literal, offset, query } in &self.by_slot[&slot(word)] {
+                let found = (at * WORD).checked_sub(*offset).and_then(|start| text.get(start..start + literal.len()));
+                if found.is_some_and(|found| found.eq_ignore_ascii_case(literal.as_bytes())) {
+                    visit(*query);
+                }
+            }
+        }
     }
 
     /// The matches of each query in one part.
-    pub fn evaluate(&self, part: &Part) -> Vec<Bits> {
+    pub fn evaluate(&self, part: &Part, text: &Text<'_>) -> Vec<Bits> {
+        part.facts();
         let plain = Evaluation::of(part);
         let cheap_count =
             |query: &Query| query.conditions.iter().take_while(|condition| !plain.needs_text(condition)).count();
@@ -48,25 +83,14 @@ impl QuerySet {
         let unfinished =
             self.queries.iter().zip(&matches).filter(|((query, _), _)| cheap_count(query) < query.conditions.len());
         let candidates = unfinished.fold(Bits::none(part.len()), |all, (_, own)| all.or(own));
-        part.with_text_of(&candidates, |text| {
-            let mut hits = vec![candidates.emptied(); self.queries.len()];
-            for (search, index) in
-                self.search.iter().flat_map(|search| candidates.iter().map(move |index| (search, index)))
-            {
-                search
-                    .find_overlapping_iter(text.raw_bytes(index))
-                    .for_each(|found| hits[self.owners[found.pattern()]].insert(index));
-            }
-            for (((query, is_searched), matched), hits) in self.queries.iter().zip(&mut matches).zip(hits) {
-                let rest = &query.conditions[cheap_count(query)..];
-                let left = if *is_searched && self.search.is_some() && !rest.is_empty() {
-                    hits.and(matched)
-                } else {
-                    matched.clone()
-                };
-                *matched = Evaluation { text: Some(text), ..plain }.all(rest, left);
-            }
-        });
+
+        let mut hits = vec![candidates.emptied(); self.queries.len()];
+        candidates.iter().for_each(|index| self.each_owner(text.raw_bytes(index), |query| hits[query].insert(index)));
+        for (((query, is_searched), matched), hits) in self.queries.iter().zip(&mut matches).zip(hits) {
+            let rest = &query.conditions[cheap_count(query)..];
+            let left = if *is_searched && !rest.is_empty() { hits.and(matched) } else { matched.clone() };
+            *matched = Evaluation { text: Some(text), ..plain }.all(rest, left);
+        }
         matches
     }
 }

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use regex::bytes::Regex;
-
 use super::Moment;
-use super::matcher::{Fuzzy, Literal, Matcher, search_for, strongest};
+use super::matcher::{Fuzzy, Matcher};
+use super::search::{Literal, Search, strongest};
 use crate::model::Part;
 use crate::parse::facts::{Kinds, milestone};
 use crate::parse::shape::Shape;
@@ -174,23 +173,23 @@ impl Test {
 
 #[derive(Clone, Debug)]
 pub enum Term {
-    Text(Matcher, Option<Regex>),
+    Text(Matcher, Option<Search>),
     Fuzzy(Fuzzy),
     Kind(Kinds),
     Noise,
     Level(Order, Level),
     Time(Order, Moment),
-    Key(Key, Test, Option<Regex>),
+    Key(Key, Test, Option<Search>),
 }
 
 impl Term {
     pub fn text(matcher: Matcher) -> Self {
-        let search = matcher.literals.as_deref().and_then(search_for);
+        let search = matcher.literals.as_deref().and_then(Search::of);
         Self::Text(matcher, search)
     }
 
     pub fn key(key: Key, test: Test) -> Self {
-        let search = Self::literals_of(&key, &test).as_deref().and_then(search_for);
+        let search = Self::literals_of(&key, &test).as_deref().and_then(Search::of);
         Self::Key(key, test, search)
     }
 

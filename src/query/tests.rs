@@ -1,7 +1,6 @@
 //! The evaluator against a naive one, which reads each record's JSON and knows no index, literal or parser of queries.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -9,8 +8,8 @@ use serde_json::Value;
 
 use super::{Query, Selector, Vocabulary, complete};
 use crate::export::record_json;
+use crate::loader::Options;
 use crate::loader::testing::{load, load_with, options, records};
-use crate::loader::{Options, Sieve};
 use crate::model::{Cancel, Snapshot, Walk};
 use crate::time::Zone;
 
@@ -133,10 +132,17 @@ fn any_query_selects_what_a_naive_evaluator_does() {
         let matches = all.iter().zip(&answers).filter(|(_, answers)| tree.holds(answers));
         let (query, expected) = (tree.text(&terms), matches.map(|(one, _)| text(one, "/raw")).collect::<Vec<_>>());
         assert!(selected(&indexed, &query) == expected, "{query}");
-        // A one-shot command searches as it loads, and reads no fields unless it must.
-        let sieve = parsed(&query).sieve().map(|search| Arc::new(move |text: &[u8]| search.is_match(text)) as Sieve);
-        let sifted = load_with(&files, Options { reads_facts: false, sieve, ..small() });
-        assert!(selected(&sifted, &query) == expected, "one-shot {query}");
+        // A one-shot command searches as it loads.
+        for skims in [false, true] {
+            let sieve = parsed(&query).sieve(skims);
+            let mut found = selected(&load_with(&files, Options { sieve, ..small() }), &query);
+            let mut expected = expected.clone();
+            if skims {
+                found.sort();
+                expected.sort();
+            }
+            assert!(found == expected, "one-shot {query}");
+        }
         expected.len()
     };
     for (at, (term, _)) in terms.iter().enumerate() {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Query;
 use super::eval::Evaluation;
 use super::term::{Expr, Key, Term, Test};
-use crate::model::{Bits, Cancel, Names, Part, Snapshot};
+use crate::model::{Bits, Cancel, Names, Part, Snapshot, Text};
 use crate::parse::{Level, Value};
 
 const SAMPLED_PARTS: usize = 64;
@@ -39,7 +39,8 @@ impl Vocabulary {
         for part in &parts {
             let step = part.len() * parts.len() / SAMPLED_RECORDS + 1;
             part.each_entry(&Bits::all(part.len()).filtered(|index| index % step == 0), |_, entry| {
-                for (name, value) in entry.with_derived_fields().all_fields() {
+                entry.derive_fields();
+                for (name, value) in entry.all_fields() {
                     value.members().for_each(|(inner, value)| note(format!("{name}.{inner}"), &value));
                     note(Key::name_of_field(name), &value);
                 }
@@ -80,8 +81,14 @@ impl Vocabulary {
     pub fn hint(&self, query: &Query, snapshot: &Snapshot, cancel: &Cancel) -> Option<String> {
         let is_anywhere = |name: &str| {
             let has = [Expr::Term(Term::key(Key::Field(name.to_owned()), Test::Exists))];
+            // A search made while loading may have left most records unparsed.
+            let word = name.rsplit('.').next().map_or(name, |last| if last == "error" { "err" } else { last });
+            let holds_word = |text: &Text<'_>| memchr::memmem::find(text.bytes(), word.as_bytes()).is_some();
+            let mentions = |part: &Part| part.with_text(0..part.len(), holds_word) == Some(true);
             let in_part = |part: &Part| {
-                cancel.check().is_none() || !Evaluation::of(part).all(&has, Bits::all(part.len())).is_empty()
+                cancel.check().is_none()
+                    || (part.candidates.is_some() && mentions(part))
+                    || !Evaluation::of(part).all(&has, Bits::all(part.len())).is_empty()
             };
             self.values.contains_key(&Key::name_of_field(name)) || snapshot.parts.par_iter().any(|part| in_part(part))
         };

@@ -32,7 +32,7 @@ impl Stamp {
         Self { nanos, anchor: Anchor::Local }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn yearless(month: u32, day: u32, clock: Nanos) -> Option<Self> {
         let (start, end) = (MONTH_STARTS.get(month.checked_sub(1)? as usize)?, MONTH_STARTS.get(month as usize)?);
         let ordinal = start + i64::from(day.checked_sub(1)?);
@@ -103,32 +103,45 @@ impl Stamp {
 }
 
 /// The value of a short run of decimal digits.
-#[inline]
+#[inline(always)]
 pub fn digits(text: &[u8]) -> Option<u32> {
     text.iter().try_fold(0u32, |sum, byte| {
         byte.is_ascii_digit().then(|| sum.wrapping_mul(10).wrapping_add(u32::from(byte - b'0')))
     })
 }
 
-/// Reads `hh:mm:ss[.fraction]` as time since midnight, and returns its length too.
-#[inline]
+/// A word with this in each of its bytes.
+const fn each(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// Reads `hh:mm:ss[.fraction]` as time since midnight, and returns its length too. Digits are read eight at a time.
+#[inline(always)]
 pub fn clock(text: &[u8]) -> Option<(Nanos, usize)> {
-    let head = text.first_chunk::<8>().filter(|head| head[2] == b':' && head[5] == b':')?;
-    let (hour, minute, second) = (digits(&head[..2])?, digits(&head[3..5])?, digits(&head[6..])?);
-    if hour > 23 || minute > 59 || second > 60 {
+    const COLONS: u64 = u64::from_le_bytes([0, 0, 0xff, 0, 0, 0xff, 0, 0]);
+    let above_nine = |word: u64| (((word & each(0x7f)) + each(0x76)) | word) & each(0x80);
+    let word = u64::from_le_bytes(*text.first_chunk()?) ^ u64::from_le_bytes(*b"00:00:00");
+    let [hour, _, _, minute, _, _, second, _] =
+        word.wrapping_mul(10).wrapping_add(word >> 8).to_le_bytes().map(Nanos::from);
+    if above_nine(word) | (word & COLONS) != 0 || hour > 23 || minute > 59 || second > 60 {
         return None;
     }
-    let whole = Nanos::from(hour * 3600 + minute * 60 + second) * SECOND;
-    if !matches!(text[8..], [b'.' | b',', b'0'..=b'9', ..]) {
+    let whole = (hour * 3600 + minute * 60 + second) * SECOND;
+    let [b'.' | b',', fraction @ ..] = &text[8..] else { return Some((whole, 8)) };
+    let padded = || std::array::from_fn(|at| fraction.get(at).copied().unwrap_or(0));
+    let word = u64::from_le_bytes(fraction.first_chunk().copied().unwrap_or_else(padded)) ^ each(b'0');
+    let count = above_nine(word).trailing_zeros() as usize / 8;
+    if count == 0 {
         return Some((whole, 8));
     }
-    const SCALES: [Nanos; 10] = [0, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
-    let (mut fraction, mut count) = (0, 0);
-    for byte in text[9..].iter().take(9).take_while(|byte| byte.is_ascii_digit()) {
-        fraction = fraction * 10 + Nanos::from(byte - b'0');
-        count += 1;
-    }
-    Some((whole + fraction * SCALES[count], 9 + count))
+    let word = word & (u64::MAX >> (64 - 8 * count));
+    let pairs = (word * 10 + (word >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let nanos = whole + ((fours & 0xffff) * 100_000 + (fours >> 32) * 10) as Nanos;
+    Some(match fraction.get(8) {
+        Some(ninth @ b'0'..=b'9') if count == 8 => (nanos + Nanos::from(ninth - b'0'), 18),
+        _ => (nanos, 9 + count),
+    })
 }
 
 pub fn month_named(name: &[u8]) -> Option<u32> {

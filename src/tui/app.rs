@@ -138,7 +138,7 @@ impl App {
         let (snapshot, known, query) = (scope.snapshot.clone(), self.vocabulary.serial(), self.cx.query().clone());
         if self.prompt.is_some() {
             self.vocabulary.want(&self.cx.waker, (), snapshot.records as u64, || {
-                move |_: &Cancel| Some(Vocabulary::of(&snapshot))
+                move |cancel: &Cancel| snapshot.read_facts(cancel).map(|()| Vocabulary::of(&snapshot))
             });
         }
         if self.vocabulary.serial() != known {

@@ -143,7 +143,7 @@ fn marks_are_visited_copied_and_saved_but_never_over_a_file() {
 #[test]
 fn a_field_of_the_detail_becomes_a_term_and_the_query_a_command() {
     let mut explorer = Explorer::demo();
-    assert!(explorer.press("e|Enter|j|j|+").contains("/ level=error"));
+    assert!(explorer.press("e|Enter|j|j|j|+").contains("/ level=error"));
     explorer.press("Y");
     assert_eq!(explorer.copied(), "ktrail query --demo -q level=error");
     assert!(explorer.press(":|slow things|Enter").contains("/ is:slow"));

@@ -88,12 +88,15 @@ pub fn of(scope: &Scope) -> Option<Latency> {
             .into_par_iter()
             .map(|run| scope.cancel.check().map(|()| self::requests(run)))
             .collect::<Option<_>>()?;
-        requests.extend(merged.into_iter().flatten());
+        requests.reserve(merged.iter().map(Vec::len).sum());
+        merged.into_iter().for_each(|mut run| requests.append(&mut run));
     }
     if by_member.len() > 1 {
         join_echoes(&mut requests);
     }
-    requests.retain(|request| request.records.iter().any(|&id| scope.shows(id)));
+    if scope.is_filtered() {
+        requests.retain(|request| request.records.iter().any(|&id| scope.shows(id)));
+    }
     let mut events = events(known.iter().flat_map(|(_, seen)| seen.iter()));
     events.retain(|event| event.records.iter().any(|&id| scope.shows(id)));
     let shown: HashSet<SourceId> = requests
@@ -120,12 +123,14 @@ pub fn of(scope: &Scope) -> Option<Latency> {
     let early_starts =
         requests.iter().map(|one| (one.start, one.end)).chain(events.iter().map(|one| (one.start, one.start)));
     let early_starts = super::axis::joined(early_starts);
+    let tests: [fn(&Request) -> bool; 3] = [|_| true, |one| one.operation.is_read(), |one| !one.operation.is_read()];
+    let ([all, reads, writes], prefixes) = rayon::join(|| tests.map(spread), || prefixes(&requests));
     Some(Latency {
-        all: spread(|_| true),
-        reads: spread(|request| request.operation.is_read()),
-        writes: spread(|request| !request.operation.is_read()),
+        all,
+        reads,
+        writes,
         slowest: slowest.into_iter().map(|(_, at)| at).collect(),
-        prefixes: prefixes(&requests),
+        prefixes,
         members: parts().map(|parts| parts[0].0.origin.id).collect(),
         spans: spans.map(|&(from, to)| (from, to.min(scope.until))).chain(early_starts).collect(),
         requests,

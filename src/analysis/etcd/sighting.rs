@@ -30,9 +30,16 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    pub fn of(part: &Part, index: usize, entry: &Entry<'_>, keep_key: impl FnOnce(&str) -> Arc<str>) -> Option<Self> {
-        let (role, duration) = (etcd::role(entry)?, part.facts().duration(index).unwrap_or(0).max(0));
-        let start = part.time(index) - etcd::started_before(entry, role).unwrap_or(duration);
+    pub fn of(
+        part: &Part,
+        index: usize,
+        entry: &Entry<'_>,
+        took: Option<Nanos>,
+        keep_key: impl FnOnce(&str) -> Arc<str>,
+    ) -> Option<Self> {
+        let (role, duration) = (etcd::role(entry)?, took.unwrap_or(0).max(0));
+        let start = part.time(index)
+            - part.stamp(index).and_then(|written| etcd::started_before(entry, role, written)).unwrap_or(duration);
         let operation = etcd::operation(entry, role);
         let mark = match role {
             Role::Apply if !operation.is_read() => etcd::write_id(entry),
@@ -40,15 +47,18 @@ impl Sighting {
             _ => None,
         };
         let (record, key, has_failed) =
-            (part.record_id(index), etcd::key(entry).map(keep_key), etcd::has_failed(entry, role));
+            (part.record_id(index), etcd::key_as(entry, role).map(keep_key), etcd::has_failed(entry, role));
         Some(Self { record, role, operation, key, start, end: start + duration, mark, has_failed })
     }
 }
 
 pub fn sightings_in(part: &Part, records: Bits) -> Vec<Sighting> {
-    let (records, mut keys) = (records.and(&part.facts().having(Kinds::ETCD)), Shared::default());
-    let mut sightings = Vec::with_capacity(records.count());
-    part.each_entry(&records, |index, entry| sightings.extend(Sighting::of(part, index, &entry, |key| keys.get(key))));
+    let (mut sightings, mut keys) = (Vec::new(), Shared::default());
+    part.each_of_kind(Kinds::ETCD, |index, entry, facets| {
+        let seen = || Sighting::of(part, index, entry, facets.duration, |key| keys.get(key));
+        sightings.extend(records.has(index).then(seen).flatten());
+    });
+    sightings.shrink_to_fit();
     sightings
 }
 

@@ -79,24 +79,32 @@ pub struct Harvest {
 }
 
 pub fn harvest(signatures: &Signatures, part: &Part, known: Bits) -> Harvest {
-    let mut answers = signatures.queries.evaluate(part).into_iter();
+    let in_text = |text: &Text<'_>| {
+        // With the facts in hand, the signatures' kinds and names are columns.
+        part.facts_from(text);
+        harvest_text(signatures, part, text, known)
+    };
+    part.with_text(0..part.len(), in_text).unwrap_or_default()
+}
+
+fn harvest_text(signatures: &Signatures, part: &Part, text: &Text<'_>, known: Bits) -> Harvest {
+    let mut answers = signatures.queries.evaluate(part, text).into_iter();
     let mut any_of = |count| answers.by_ref().take(count).fold(known.emptied(), |all, own| all.or(&own)).and(&known);
     let found: Vec<_> =
         signatures.all.iter().map(|one| (any_of(one.queries.len()), any_of(one.recovered_by.len()))).collect();
     let errors = Bits::of(part.tags(), |tag| tag.level() >= Some(Level::Error)).and(&known);
     let strays = found.iter().fold(errors, |left, (matched, _)| left.without(matched));
-    let wanted = found.iter().fold(strays.clone(), |all, (matched, recovered)| all.or(matched).or(recovered));
+
     let mut harvest = Harvest::default();
-    part.with_text_of(&wanted, |text| {
-        for (number, (matched, recovered)) in found.iter().enumerate() {
-            harvest.gather(number, &signatures.all[number], part, text, matched, recovered);
-        }
-        let mut shape = Shape::default();
-        for index in strays.iter() {
-            shape.read(&text.entry(index, &text.raw(index)), cluster_of(part, index));
-            harvest.strays.push((shape.key(None), index as u16));
-        }
-    });
+
+    for (number, (matched, recovered)) in found.iter().enumerate() {
+        harvest.gather(number, &signatures.all[number], part, text, matched, recovered);
+    }
+    let mut shape = Shape::default();
+    for index in strays.iter() {
+        shape.read(&text.entry(index, &text.raw(index)), cluster_of(part, index));
+        harvest.strays.push((shape.key(None), index as u16));
+    }
     harvest
 }
 

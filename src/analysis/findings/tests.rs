@@ -270,7 +270,7 @@ fn a_faulty_file_is_named_with_its_line_and_cause() {
         ("only = ", "olny = ", "own.toml:15: "),
     ] {
         let error = Signatures::with(&[("own.toml".to_owned(), whole.replace(from, to))]).err().unwrap();
-        let word = to.split(|letter: char| !letter.is_alphabetic()).filter(|word| word.len() == 4).next_back().unwrap();
+        let word = to.split(|letter: char| !letter.is_alphabetic()).rfind(|word| word.len() == 4).unwrap();
         assert!(error.starts_with(expected) && error.contains(word), "{error}");
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::model::Record;
 use crate::parse::Format;
+use crate::parse::facts::etcd;
 use crate::parse::trace::Trace;
 use crate::time::{Nanos, duration};
 
@@ -34,7 +35,10 @@ impl Bars {
         let Some(trace) = Trace::of(&entry) else {
             return Self { all: of_audit(record).unwrap_or_default(), is_cut_short: false };
         };
-        let before = crate::parse::facts::etcd::started_before(&entry, crate::parse::facts::etcd::Role::Trace);
+        let before = record
+            .part
+            .stamp(record.index)
+            .and_then(|written| etcd::started_before(&entry, etcd::Role::Trace, written));
         let (start, slowest) = (record.time() - before.unwrap_or(trace.duration()), trace.slowest());
         let bar = |(at, step): (usize, &crate::parse::trace::Step)| Bar {
             name: step.name.clone(),

@@ -119,6 +119,7 @@ impl Linker {
     }
 
     pub fn chain(&self, id: RecordId) -> Option<Chain> {
+        self.reader.snapshot.read_facts(&Default::default());
         let record = self.reader.snapshot.record(id)?;
         let (entry, kinds) = (record.entry(), record.part.facts().kinds[record.index]);
         let stack = entry.stack.as_ref().map(|stack| frames(&stack.text())).unwrap_or_default();

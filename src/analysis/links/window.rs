@@ -28,7 +28,7 @@ impl<T> Remembered<T> {
         for (part, records) in parts {
             let unread = records.filtered(|index| !known.contains_key(&part.record_id(index)));
             part.each_entry(&unread, |index, entry| {
-                drop(known.insert(part.record_id(index), read(part, index, &entry).map(Arc::new)))
+                drop(known.insert(part.record_id(index), read(part, index, entry).map(Arc::new)))
             });
             all.extend(records.iter().filter_map(|index| known.get(&part.record_id(index))?.clone()));
         }
@@ -72,7 +72,7 @@ impl Reader {
     pub fn storage(&self, from: Nanos, to: Nanos) -> (Vec<Request>, Vec<Event>) {
         let read = |from, to| {
             self.sightings.each(self.overlapping(Kinds::ETCD, from, to, 0), |part, index, entry| {
-                Sighting::of(part, index, entry, |key| key.into())
+                Sighting::of(part, index, entry, part.facts().duration(index), |key| key.into())
             })
         };
         // A write's warning covers only the end of its request, which may lie past the interval.

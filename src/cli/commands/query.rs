@@ -1,7 +1,6 @@
 //! `ktrail query`: matching records, once or as they come.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -12,17 +11,14 @@ use crate::cli::printer::{Printer, warn};
 use crate::cli::session::Session;
 use crate::cli::{Outcome, answer};
 use crate::export::{json_line, record_json, write_records};
-use crate::loader::{Loader, Sieve};
+use crate::loader::Loader;
 use crate::model::{FeedState, Position, Snapshot, SourceId, Walk};
 use crate::query::Selector;
 use crate::text::safe_lines;
 
 pub fn run(arguments: &QueryArguments) -> Result<Outcome> {
     let mut session = Session::new(&arguments.inputs.reading, false)?;
-    // Only what the query asks about is parsed, and only in text that can hold a match.
-    session.options.reads_facts = session.query.asks_for_noise();
-    session.options.sieve =
-        session.query.sieve().map(|search| Arc::new(move |text: &[u8]| search.is_match(text)) as Sieve);
+    session.options.sieve = session.query.sieve(arguments.count);
     let output = arguments.output.unwrap_or(RecordOutput::Text);
     if arguments.follow {
         return follow(session, arguments, output);

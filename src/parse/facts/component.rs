@@ -90,9 +90,16 @@ fn of_package(package: &[u8]) -> Option<Component> {
     }
 }
 
+/// `sync` of `sync.go:88`. It is sought from the end, which is nearer.
+#[inline(always)]
+fn stem(caller: &[u8]) -> Option<&[u8]> {
+    let digits = caller.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    caller[..caller.len() - digits].strip_suffix(b".go:")
+}
+
 #[inline]
 fn of_file(caller: &[u8]) -> Option<Component> {
-    let stem = &caller[..caller.iter().position(|&byte| byte == b'.')?];
+    let stem = stem(caller)?;
     Some(match stem {
         b"storage_rbac"
         | b"storage_scheduling"
@@ -139,25 +146,20 @@ fn of_file(caller: &[u8]) -> Option<Component> {
 #[inline]
 fn of_message(caller: &[u8], body: &[u8]) -> Option<Component> {
     let body = body.strip_prefix(b"\"").unwrap_or(body);
-    let openings: [(&[u8], Component); 7] = [
-        (b"Starting Kubernetes Scheduler", Component::Scheduler),
-        (b"Update the managed cluster ", Component::ImportController),
-        (b"Adding GroupVersion ", Component::Apiserver),
-        (b"Skipping API ", Component::Apiserver),
-        (b"quota admission added", Component::Apiserver),
-        (b"external host was not specified", Component::Apiserver),
-        (b"Failed calling webhook", Component::Apiserver),
-    ];
-    let first = *body.first()?;
-    let opened = openings.iter().find(|(opening, _)| opening[0] == first && body.starts_with(opening));
-    opened.map(|(_, component)| *component).or_else(|| {
-        let has = |mark: &[u8]| memchr::memmem::find(&body[..body.len().min(600)], mark).is_some();
-        match first {
-            b'T' if body.starts_with(b"Trace[") && (has(b"url:/api") || has(b" etcd3\"")) => Some(Component::Apiserver),
-            b'H' if body.starts_with(b"HTTP\" ") && has(b"URI=\"/api") => Some(Component::Apiserver),
-            _ if !caller.starts_with(b"leaderelection.go") => None,
-            _ if has(b"kube-system/kube-scheduler") => Some(Component::Scheduler),
-            _ => has(b"kube-system/kube-controller-manager").then_some(Component::ControllerManager),
-        }
+    let has = |mark: &[u8]| memchr::memmem::find(&body[..body.len().min(600)], mark).is_some();
+    Some(match body.first()? {
+        b'S' if body.starts_with(b"Starting Kubernetes Scheduler") => Component::Scheduler,
+        b'U' if body.starts_with(b"Update the managed cluster ") => Component::ImportController,
+        b'A' if body.starts_with(b"Adding GroupVersion ") => Component::Apiserver,
+        b'S' if body.starts_with(b"Skipping API ") => Component::Apiserver,
+        b'q' if body.starts_with(b"quota admission added") => Component::Apiserver,
+        b'e' if body.starts_with(b"external host was not specified") => Component::Apiserver,
+        b'F' if body.starts_with(b"Failed calling webhook") => Component::Apiserver,
+        b'T' if body.starts_with(b"Trace[") && (has(b"url:/api") || has(b" etcd3\"")) => Component::Apiserver,
+        b'H' if body.starts_with(b"HTTP\" ") && has(b"URI=\"/api") => Component::Apiserver,
+        _ if !caller.starts_with(b"leaderelection.go") => return None,
+        _ if has(b"kube-system/kube-scheduler") => Component::Scheduler,
+        _ if has(b"kube-system/kube-controller-manager") => Component::ControllerManager,
+        _ => return None,
     })
 }

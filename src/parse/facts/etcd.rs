@@ -1,6 +1,7 @@
 //! What etcd says about its requests and its troubles.
 
 use super::{Kinds, between};
+use crate::bytes::split_at_byte;
 use crate::parse::{Entry, Format, Level, trace};
 use crate::time::{Nanos, Stamp, duration};
 
@@ -105,7 +106,7 @@ pub fn role(entry: &Entry<'_>) -> Option<Role> {
 }
 
 fn trace_operation<'a>(entry: &'a Entry<'_>) -> &'a str {
-    entry.message.split_once(' ').map_or(entry.word("operation"), |(_, operation)| operation)
+    split_at_byte(&entry.message, b' ').map_or_else(|| entry.word("operation"), |(_, operation)| operation)
 }
 
 /// The term that a leader was chosen for.
@@ -143,10 +144,15 @@ fn request_text<'a>(entry: &'a Entry<'_>) -> &'a str {
 
 /// The first key that a request's record names.
 pub fn key<'a>(entry: &'a Entry<'_>) -> Option<&'a str> {
-    let key = match role(entry)? {
+    key_as(entry, role(entry)?)
+}
+
+pub fn key_as<'a>(entry: &'a Entry<'_>, role: Role) -> Option<&'a str> {
+    let key = match role {
         Role::Trace => {
-            let detail = entry.word("detail");
-            let mut pairs = detail.strip_prefix('{')?.split(';').map(str::trim_ascii_start);
+            let first = split_at_byte(entry.word("detail").strip_prefix('{')?, b';');
+            let mut pairs = std::iter::successors(first, |(_, rest)| split_at_byte(rest, b';'))
+                .map(|(pair, _)| pair.trim_ascii_start());
             pairs.find_map(|pair| pair.strip_prefix("range_begin:").or_else(|| pair.strip_prefix("key:")))?
         }
         Role::Apply | Role::Stats => {
@@ -198,10 +204,10 @@ pub fn write_id(entry: &Entry<'_>) -> Option<u64> {
 }
 
 /// How long before the record was written the work started, where the record says so.
-pub fn started_before(entry: &Entry<'_>, role: Role) -> Option<Nanos> {
+pub fn started_before(entry: &Entry<'_>, role: Role, written: Stamp) -> Option<Nanos> {
     let start = entry.word(if role == Role::Stats { "start time" } else { "start" });
     let (start, _) = Stamp::read(start.as_bytes())?;
-    let written = Format::open(entry.raw.as_bytes())?.stamp?;
+
     (start.anchor == written.anchor).then_some(written.nanos - start.nanos)
 }
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use crate::bytes::split_at_byte;
 use crate::parse::Entry;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,9 +46,11 @@ pub fn legacy(message: &str) -> Option<Event<'_>> {
     static TYPE: LazyLock<Finder> = LazyLock::new(|| Finder::new("}): type: '"));
     let reference = message.strip_prefix("Event(v1.ObjectReference{")?;
     let end = TYPE.find(reference.as_bytes())?;
-    let (severity, rest) = reference[end + TYPE.needle().len()..].split_once('\'')?;
-    let (reason, note) = rest.strip_prefix(" reason: '")?.split_once('\'')?;
-    let mut values = reference[..end].split('"').skip(1).step_by(2);
-    let (kind, namespace, name) = (values.next()?, values.next()?, values.next()?);
+    let (severity, rest) = split_at_byte(&reference[end + TYPE.needle().len()..], b'\'')?;
+    let (reason, note) = split_at_byte(rest.strip_prefix(" reason: '")?, b'\'')?;
+    let quoted = |text| split_at_byte(split_at_byte(text, b'"')?.1, b'"');
+    let (kind, rest) = quoted(&reference[..end])?;
+    let (namespace, rest) = quoted(rest)?;
+    let (name, _) = quoted(rest)?;
     Some(Event { severity, reason, kind, namespace, name, note: note.trim_ascii_start() })
 }

@@ -54,16 +54,27 @@ impl<'a> Entry<'a> {
     #[inline]
     pub fn read(raw: &'a str, format: Format, level: Option<Level>) -> Self {
         let mut entry = Self::blank(raw, format, level);
-        Format::read(&mut entry);
-        if trace::is_block(&entry.message) {
-            let first_line = part_of(&entry.message, trace::first_line(&entry.message));
-            entry.trace = Some(std::mem::replace(&mut entry.message, first_line));
-        }
+        entry.fill();
         entry
     }
 
-    /// Adds the fields that are buried in text: those of a trace's root and a legacy event, and etcd's key.
+    /// Reads a blank entry where it lies, since one is too large to move for every record.
+    #[inline]
+    pub fn fill(&mut self) {
+        Format::read(self);
+        if trace::is_block(&self.message) {
+            let first_line = part_of(&self.message, trace::first_line(&self.message));
+            self.trace = Some(std::mem::replace(&mut self.message, first_line));
+        }
+    }
+
     pub fn with_derived_fields(mut self) -> Self {
+        self.derive_fields();
+        self
+    }
+
+    /// Adds the fields that are buried in text: those of a trace's root and a legacy event, and etcd's key.
+    pub fn derive_fields(&mut self) {
         let mut found: Vec<(&'static str, &str)> = Vec::new();
         if self.trace.is_some() {
             let root = trace::root(&self.message);
@@ -74,13 +85,12 @@ impl<'a> Entry<'a> {
             found.extend([("namespace", event.namespace), ("name", event.name)]);
         } else if let Some(wait) = throttled_for(&self.message) {
             found.push(("delay", wait));
-        } else if let Some(key) = etcd::key(&self).filter(|_| self.field("key").is_none()) {
+        } else if let Some(key) = etcd::key(self).filter(|_| self.field("key").is_none()) {
             found.push(("key", key));
         }
         let found: Vec<_> =
             found.into_iter().map(|(key, text)| (key, Value::Text(part_of(&self.message, text)))).collect();
         self.fields.extend(found);
-        self
     }
 
     #[inline]
@@ -142,7 +152,10 @@ impl<'a> Entry<'a> {
             Some(b'f' | b'F') if message[1..].starts_with("ailed to renew lease") => true,
             Some(b'l' | b'L') if milestone::is_leadership_lost(message) => true,
             Some(b'r') if message.starts_with("raft.node: ") => message.contains(" lost leader "),
-            _ => self.caller.len() >= 12 && self.file() == "healthz.go" && message.contains("check failed"),
+            _ => {
+                (self.caller.starts_with("healthz.go:") || self.caller.starts_with("healthz/"))
+                    && message.contains("check failed")
+            }
         }
     }
 }

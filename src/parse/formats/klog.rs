@@ -1,8 +1,9 @@
 //! klog's text format: `E0314 09:26:53.589793       1 sync.go:88] "Sync failed" err="refused"`.
 
-use memchr::{memchr, memrchr};
+use memchr::memrchr;
 
 use super::{Format, Head, blanks};
+use crate::bytes::{find, find_back};
 use crate::parse::escape::unescape;
 use crate::parse::pairs::Pairs;
 use crate::parse::scan::string_end;
@@ -11,7 +12,7 @@ use crate::time::{Stamp, clock, digits};
 
 const LONGEST_CALLER: usize = 300;
 
-#[inline]
+#[inline(always)]
 pub fn open(line: &[u8]) -> Option<Head<'_>> {
     let start = line.first_chunk::<6>()?;
     let level = match start[0] {
@@ -29,8 +30,7 @@ pub fn open(line: &[u8]) -> Option<Head<'_>> {
     if padding == 0 || file == pid + 1 || line.get(file - 1) != Some(&b' ') {
         return None;
     }
-    let caller = &line[file..line.len().min(file + LONGEST_CALLER)];
-    let caller = &caller[..memchr(b']', caller)?];
+    let caller = &line[file..find(&line[..line.len().min(file + LONGEST_CALLER)], file, b']')?];
     caller.last().filter(|last| last.is_ascii_digit())?;
     let end = file + caller.len() + 1;
     let body = end + usize::from(line.get(end) == Some(&b' '));
@@ -54,12 +54,12 @@ pub fn continues(record: &[u8], line: &[u8]) -> bool {
     !(body.starts_with(b"\"") && record.ends_with(b"\""))
 }
 
-#[inline]
+#[inline(always)]
 pub fn read(entry: &mut Entry<'_>) {
     let raw = entry.raw;
     // The header was checked when the record was found, so its first bracket is enough to find the parts again.
-    let Some(bracket) = memchr(b']', raw.as_bytes()) else { return };
-    let file = raw.as_bytes()[..bracket].iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1);
+    let Some(bracket) = find(raw.as_bytes(), 16, b']') else { return };
+    let file = find_back(raw.as_bytes(), bracket, b' ').map_or(0, |space| space + 1);
     entry.caller = &raw[file..bracket];
     let body = raw[bracket + 1..].strip_prefix(' ').unwrap_or(&raw[bracket + 1..]);
     if body.starts_with('"') && read_structured(entry, body).is_some() {

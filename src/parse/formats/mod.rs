@@ -51,9 +51,15 @@ macro_rules! formats {
             }
 
             /// The head of the record that `line` starts, in the first format that knows it.
-            #[inline]
+            #[inline(always)]
             pub fn open(line: &[u8]) -> Option<Head<'_>> {
-                None$(.or_else(|| $module::open(line)))*
+                #[inline(never)]
+                fn any(line: &[u8]) -> Option<Head<'_>> {
+                    $(if let Some(head) = $module::open(line) { return Some(head) })*
+                    None
+                }
+                // klog's records are the shortest, so a call costs them the most.
+                klog::open(line).or_else(|| any(line))
             }
 
             pub(super) fn continues(self, record: &[u8], line: &[u8]) -> bool {

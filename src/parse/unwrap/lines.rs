@@ -3,6 +3,7 @@
 use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use memchr::{memchr_iter, memrchr};
 
+use super::needs_cleaning;
 use crate::parse::Format;
 use crate::parse::split::{LONGEST_RECORD, LOOKAHEAD};
 
@@ -16,6 +17,8 @@ pub struct Line<'a> {
     pub is_whole: bool,
     /// An earlier piece of this line was handed out already.
     pub is_continuation: bool,
+    /// It is known to hold nothing that needs cleaning.
+    pub is_clean: bool,
 }
 
 enum Decoding {
@@ -76,7 +79,7 @@ impl Lines {
             self.decide(out);
         }
         if !self.unfinished.is_empty() || self.is_continuation {
-            self.end_line(b"", out);
+            self.end_line(b"", false, out);
         }
     }
 
@@ -97,9 +100,9 @@ impl Lines {
     }
 
     fn cut(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
-        let mut start = 0;
+        let (mut start, is_clean) = (0, !needs_cleaning(bytes));
         for end in memchr_iter(b'\n', bytes) {
-            self.end_line(&bytes[start..end], out);
+            self.end_line(&bytes[start..end], is_clean && start > 0, out);
             start = end + 1;
         }
         self.unfinished.extend_from_slice(&bytes[start..]);
@@ -114,14 +117,14 @@ impl Lines {
     fn release(&mut self, length: usize, out: &mut impl FnMut(Line<'_>)) {
         if length > 0 {
             let (text, number) = (&self.unfinished[..length], self.ended.saturating_add(1));
-            out(Line { text, number, is_whole: false, is_continuation: self.is_continuation });
+            out(Line { text, number, is_whole: false, is_continuation: self.is_continuation, is_clean: false });
             self.unfinished.drain(..length);
             self.is_continuation = true;
         }
     }
 
     #[inline]
-    fn end_line(&mut self, end: &[u8], out: &mut impl FnMut(Line<'_>)) {
+    fn end_line(&mut self, end: &[u8], is_clean: bool, out: &mut impl FnMut(Line<'_>)) {
         self.ended = self.ended.saturating_add(1);
         let mut text = if self.unfinished.is_empty() {
             end
@@ -130,14 +133,14 @@ impl Lines {
             &self.unfinished
         };
         let (number, mut is_continuation) = (self.ended, std::mem::take(&mut self.is_continuation));
-        while let Some(hole) = memchr::memchr(0, text).and_then(|_| memchr::memmem::find(text, HOLE)) {
+        while !is_clean && let Some(hole) = memchr::memchr(0, text).and_then(|_| memchr::memmem::find(text, HOLE)) {
             if hole > 0 || is_continuation {
-                out(Line { text: &text[..hole], number, is_whole: true, is_continuation });
+                out(Line { text: &text[..hole], number, is_whole: true, is_continuation, is_clean });
             }
             text = &text[hole + text[hole..].iter().take_while(|&&byte| byte == 0).count()..];
             is_continuation = false;
         }
-        out(Line { text, number, is_whole: true, is_continuation });
+        out(Line { text, number, is_whole: true, is_continuation, is_clean });
         self.unfinished.clear();
         self.unfinished.shrink_to(LOOKAHEAD);
     }

@@ -53,9 +53,12 @@ pub struct Unwrapper {
     learned: Learned,
     section: Option<String>,
     last: Peeled,
-    /// Pieces of split lines by stream and by output, with the number and the time of the first.
-    pieces: HashMap<(String, bool), (Vec<u8>, u32, Option<Stamp>)>,
+    /// By stream and by output.
+    pieces: HashMap<(String, bool), Pieces>,
 }
+
+/// What has come of a split line, with the number and the time of its first piece.
+type Pieces = (Vec<u8>, u32, Option<Stamp>);
 
 impl Unwrapper {
     /// For input whose start was read as bare records.
@@ -64,7 +67,9 @@ impl Unwrapper {
     }
 
     pub fn push(&mut self, line: Line<'_>, out: &mut impl FnMut(Unwrapped<'_>)) {
-        let (cleaned, number) = (clean::clean(line.text, line.is_whole), line.number);
+        let is_clean = line.is_clean && !line.text.starts_with("\u{feff}".as_bytes());
+        let cleaned = if is_clean { Cow::Borrowed(line.text) } else { clean::clean(line.text, line.is_whole) };
+        let number = line.number;
         if line.is_continuation {
             return out(Unwrapped { text: &cleaned, is_whole: line.is_whole, number, peeled: &self.last });
         }

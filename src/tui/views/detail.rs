@@ -164,7 +164,7 @@ impl Detail {
     }
 
     fn add_field(&mut self, cx: &Context, name: &str, value: &str, note: &str, style: Style) {
-        let (number, room) = (Some(self.fields.len()), self.area.width.saturating_sub(self.name_width as u16 + 3));
+        let (number, room) = (Some(self.fields.len()), self.area.width.saturating_sub(self.name_width as u16 + 4));
         let is_long_name = name.len() > self.name_width;
         self.lines.extend(is_long_name.then(|| (number, line(name, cx.theme.accent))));
         let lines = head(value, LONGEST_SHOWN).split('\n').flat_map(|text| paragraph(text, room, style));
@@ -180,7 +180,7 @@ impl Detail {
 
     fn add_text(&mut self, text: &str, style: Style) {
         self.lines
-            .extend(paragraph(text, self.area.width.saturating_sub(1), style).into_iter().map(|text| (None, text)));
+            .extend(paragraph(text, self.area.width.saturating_sub(2), style).into_iter().map(|text| (None, text)));
     }
 
     pub fn draw(&self, buffer: &mut Buffer, cx: &Context, is_focused: bool) {

@@ -1,0 +1,104 @@
+//! Searches that are inlined, sixteen bytes at a time. Most of a record's parts are too short to repay a call to memchr.
+
+use wide::u8x16;
+
+#[inline(always)]
+fn block(text: &[u8], at: usize) -> Option<u8x16> {
+    Some(u8x16::from_array(*text.get(at..)?.first_chunk()?))
+}
+
+#[inline(always)]
+pub fn is(block: u8x16, byte: u8) -> u8x16 {
+    block.simd_eq(u8x16::splat(byte))
+}
+
+/// The first place from `from` at which `test` passes. It is given the bytes at each of `offsets` from the place, of
+/// which the last is the largest, and below 16.
+#[inline(always)]
+pub fn position<const N: usize>(
+    text: &[u8],
+    mut from: usize,
+    offsets: [usize; N],
+    test: impl Fn([u8x16; N]) -> u8x16,
+) -> Option<usize> {
+    let reach = offsets[N - 1];
+    let hits =
+        |text: &[u8], at: usize| test(offsets.map(|offset| block(text, at + offset).unwrap_or_default())).to_bitmask();
+    let Some(last) = text.len().checked_sub(16 + reach) else {
+        let mut padded = [0; 32];
+        padded[..text.len()].copy_from_slice(text);
+        let found = from + hits(&padded, 0).checked_shr(from as u32)?.trailing_zeros() as usize;
+        return (found + reach < text.len()).then_some(found);
+    };
+    while from < last {
+        match hits(text, from) {
+            0 => from += 16,
+            found => return Some(from + found.trailing_zeros() as usize),
+        }
+    }
+    // The last block overlaps the one before it.
+    let found = hits(text, last).checked_shr((from - last).min(32) as u32)?;
+    (found != 0).then(|| from + found.trailing_zeros() as usize)
+}
+
+/// The same for a long way between finds: it passes over 64 bytes at a time first.
+#[inline(always)]
+pub fn far_position<const N: usize>(
+    text: &[u8],
+    mut from: usize,
+    offsets: [usize; N],
+    test: impl Fn([u8x16; N]) -> u8x16,
+) -> Option<usize> {
+    while let Some(window) = text.get(from..)?.first_chunk::<80>() {
+        // The remainder tells the compiler that no bounds need checking.
+        let hits = |at: usize| test(offsets.map(|offset| block(window, at + offset % 16).unwrap_or_default()));
+        if (hits(0) | hits(16) | hits(32) | hits(48)).to_bitmask() != 0 {
+            break;
+        }
+        from += 64;
+    }
+    position(text, from, offsets, test)
+}
+
+#[inline(always)]
+pub fn find(text: &[u8], from: usize, byte: u8) -> Option<usize> {
+    position(text, from, [0], |[block]| is(block, byte))
+}
+
+/// `split_once` for an ASCII character.
+#[inline(always)]
+pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
+    find(text.as_bytes(), 0, byte).map(|at| (&text[..at], &text[at + 1..]))
+}
+
+/// The last place of a byte before `end`.
+#[inline(always)]
+pub fn find_back(text: &[u8], mut end: usize, byte: u8) -> Option<usize> {
+    while let Some(start) = end.checked_sub(16) {
+        match is(block(text, start)?, byte).to_bitmask() {
+            0 => end = start,
+            found => return Some(start + found.ilog2() as usize),
+        }
+    }
+    text[..end].iter().rposition(|&own| own == byte)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+           #[test]
+           fn each_search_agrees_with_a_loop(text in "[a-z]{0,200}", from in 0usize..80) {
+               let text = text.as_bytes();
+               prop_assert_eq!(find(text, from, b'a'), (from..text.len()).find(|&at| text[at] == b'a'));
+               let pair = (from..text.len().saturating_sub(3)).find(|&at| text[at] == b'a' && text[at + 3] == b'b');
+               prop_assert_eq!(position(text, from, [0, 3], |[one, other]| is(one, b'a') & is(other, b'b')), pair);
+               prop_assert_eq!(far_position(text, from, [0, 3], |[one, other]| is(one, b'a') & is(other, b'b')), pair);
+    let end = from.min(text.len());
+               prop_assert_eq!(find_back(text, end, b'a'), (0..end).rfind(|&at| text[at] == b'a'));
+           }
+       }
+}

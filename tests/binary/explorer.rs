@@ -1,0 +1,72 @@
+use anyhow::Result;
+use rustix::process::Signal;
+
+use crate::terminal::Terminal;
+use crate::{KTRAIL, signal};
+
+fn in_shell(script: &str) -> Result<Terminal> {
+    Terminal::run(&["sh", "-c", script, KTRAIL], 100, 30)
+}
+
+#[test]
+fn an_error_of_the_demo_leads_to_a_slow_disk() -> Result<()> {
+    let mut terminal = Terminal::run(&[KTRAIL, "--demo"], 100, 30)?;
+    terminal.shows("2,313 records")?;
+    terminal.press("/\"update lock\"\r")?;
+    terminal.shows("  4 of 2,313")?;
+    terminal.press("o")?;
+    terminal.shows("slow fdatasync")?;
+    terminal.press("q")?;
+    assert!(terminal.child.wait()?.success());
+    Ok(())
+}
+
+#[test]
+fn the_terminal_is_restored_however_it_ends() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let pid = folder.path().join("pid");
+    for keys in ["q", "\x03", "/abc\x03", ""] {
+        let explorer = format!(r#"sh -c 'echo $$ > {}; exec "$0" --demo' "$0""#, pid.display());
+        let mut terminal = in_shell(&format!(
+            r#"before=$(stty -g); {explorer}; [ "$before" = "$(stty -g)" ] && echo restored; read _"#
+        ))?;
+        assert!(terminal.shows("2,313 records")?.alternate_screen());
+        match keys {
+            "" => assert!(signal(std::fs::read_to_string(&pid)?.trim().parse()?, Signal::TERM)),
+            keys => terminal.press(keys)?,
+        }
+        let screen = terminal.shows("restored")?;
+        assert!(!screen.alternate_screen() && !screen.hide_cursor());
+    }
+    Ok(())
+}
+
+#[test]
+fn it_is_suspended_and_comes_back() -> Result<()> {
+    let mut terminal = in_shell(r#"set -m; "$0" --demo; echo paused; read _; fg"#)?;
+    terminal.shows("2,313 records")?;
+    terminal.press("\x1a")?;
+    assert!(!terminal.shows("paused")?.alternate_screen());
+    terminal.press("\r")?;
+    terminal.shows("2,313 records").map(drop)
+}
+
+#[test]
+fn a_pipe_is_followed_paused_and_seen_to_end_while_keys_come_from_the_terminal() -> Result<()> {
+    use std::io::Write;
+    let folder = tempfile::tempdir()?;
+    let pipe = folder.path().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status()?.success());
+    let mut terminal = in_shell(&format!(r#"cat {} | "$0""#, pipe.display()))?;
+    let mut writer = std::fs::File::options().write(true).open(&pipe)?;
+    writeln!(writer, "I0314 09:27:00.000000       1 a.go:1] earlier")?;
+    terminal.shows("earlier")?;
+    terminal.press("f")?;
+    terminal.shows("paused")?;
+    writeln!(writer, "I0314 09:27:01.000000       1 a.go:1] afterwards")?;
+    assert!(!terminal.shows("1 new record")?.contents().contains("afterwards"));
+    drop(writer);
+    terminal.press("f")?;
+    terminal.shows("afterwards")?;
+    terminal.shows("ended").map(drop)
+}

@@ -1,0 +1,71 @@
+//! The real binary in a pseudo-terminal, for the tests, the benchmark and the pictures.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Terminal {
+    pub child: Box<dyn Child + Send + Sync>,
+    keyboard: Box<dyn Write + Send>,
+    display: Arc<(Mutex<vt100::Parser>, Condvar)>,
+    _terminal: Box<dyn MasterPty + Send>,
+    _home: tempfile::TempDir,
+}
+
+impl Terminal {
+    /// It runs with a home of its own, so that no configuration is read and no history written.
+    pub fn run(words: &[&str], cols: u16, rows: u16) -> Result<Self> {
+        let (pair, home) =
+            (native_pty_system().openpty(PtySize { rows, cols, ..Default::default() })?, tempfile::tempdir()?);
+        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
+        ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "KUBECONFIG"]
+            .iter()
+            .for_each(|name| command.env(name, home.path()));
+        ["NO_COLOR", "COLORFGBG"].iter().for_each(|name| command.env_remove(name));
+        command.env("TERM", "xterm-256color");
+        let (child, mut output) = (pair.slave.spawn_command(command)?, pair.master.try_clone_reader()?);
+        let display = Arc::new((Mutex::new(vt100::Parser::new(rows, cols, 0)), Condvar::new()));
+        let (shown, mut buffer) = (display.clone(), vec![0; 1 << 16]);
+        std::thread::spawn(move || {
+            while let Ok(length @ 1..) = output.read(&mut buffer)
+                && let Ok(mut parser) = shown.0.lock()
+            {
+                parser.process(&buffer[..length]);
+                shown.1.notify_all();
+            }
+        });
+        Ok(Self { child, keyboard: pair.master.take_writer()?, display, _terminal: pair.master, _home: home })
+    }
+
+    pub fn press(&mut self, keys: &str) -> Result<()> {
+        Ok(self.keyboard.write_all(keys.as_bytes())?)
+    }
+
+    /// Waits until the screen passes a test, and returns it.
+    pub fn until(&self, holds: impl Fn(&vt100::Screen) -> bool) -> Result<vt100::Screen> {
+        let parser = self.display.0.lock().map_err(|_| anyhow!("the display failed"))?;
+        let waited = self.display.1.wait_timeout_while(parser, PATIENCE, |parser| !holds(parser.screen()));
+        let (parser, wait) = waited.map_err(|_| anyhow!("the display failed"))?;
+        if wait.timed_out() {
+            bail!("the screen stayed as:\n{}", parser.screen().contents());
+        }
+        Ok(parser.screen().clone())
+    }
+
+    pub fn shows(&self, text: &str) -> Result<vt100::Screen> {
+        self.until(|screen| screen.contents().contains(text))
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            let _ = self.child.kill().and_then(|()| self.child.wait());
+        }
+    }
+}
