@@ -18,7 +18,7 @@ pub fn open(arguments: &[&str]) -> Result<Terminal> {
 }
 
 fn cursor(screen: &vt100::Screen) -> Option<u16> {
-    (0..screen.size().0).find(|&row| screen.cell(row, 0).is_some_and(|cell| cell.contents() == "▌"))
+    (0..screen.size().0.get()).find(|&row| screen.cell(row, 0).is_some_and(|cell| cell.contents() == "▌"))
 }
 
 pub fn is_busy(screen: &vt100::Screen) -> bool {

@@ -159,6 +159,6 @@ fn may_hold_a_wrapper(found: &Found<'_>, record: &[u8]) -> bool {
     memchr::memchr_iter(b'\n', record).chain([record.len()]).any(|end| {
         let line = &record[start..end.min(start + LOOKED_AT)];
         let is_first = std::mem::replace(&mut start, end + 1) == 0;
-        !(is_first && is_sure) && !is_own(line) && may_be_wrapped(line)
+        !((is_first && is_sure) || is_own(line)) && may_be_wrapped(line)
     })
 }

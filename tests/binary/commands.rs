@@ -96,18 +96,13 @@ fn following_prints_matches_as_they_come() {
 #[test]
 fn no_child_outlives_it() {
     let home = tempdir().unwrap();
-    let running = Running::start(&mut ktrail(home.path(), &["-f", "-o", "raw", "--exec", "sleep 600 & echo $!; wait"]));
-    let sleeper = running.line();
-    let is_running = || {
-        let state = outcome(Command::new("ps").args(["-o", "state=", "-p", &sleeper])).1;
-        !state.trim().is_empty() && !state.contains('Z')
-    };
-    assert!(is_running());
+    assert!(Command::new("mkfifo").arg(home.path().join("held")).status().unwrap().success());
+    let running = Running::start(&mut ktrail(home.path(), &["-f", "--exec", "sleep 600 > held & wait"]));
+    let (mut held, (ended, waiting)) = (fs::File::open(home.path().join("held")).unwrap(), std::sync::mpsc::channel());
     drop(running);
-    assert!((0..600).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        !is_running()
-    }));
+    // The pipe ends when the last process that holds it does.
+    std::thread::spawn(move || ended.send(std::io::copy(&mut held, &mut std::io::sink())));
+    assert!(waiting.recv_timeout(std::time::Duration::from_secs(60)).is_ok());
 }
 
 #[test]

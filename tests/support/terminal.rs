@@ -29,7 +29,7 @@ impl Terminal {
         ["NO_COLOR", "COLORFGBG"].iter().for_each(|name| command.env_remove(name));
         command.env("TERM", "xterm-256color");
         let (child, mut output) = (pair.slave.spawn_command(command)?, pair.master.try_clone_reader()?);
-        let display = Arc::new((Mutex::new(vt100::Parser::new(rows, cols, 0)), Condvar::new()));
+        let display = Arc::new((Mutex::new(vt100::Parser::new(rows.try_into()?, cols.try_into()?, 0)), Condvar::new()));
         let (shown, mut buffer) = (display.clone(), vec![0; 1 << 16]);
         std::thread::spawn(move || {
             while let Ok(length @ 1..) = output.read(&mut buffer)
