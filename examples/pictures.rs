@@ -10,13 +10,13 @@ use anyhow::Result;
 use terminal::Terminal;
 use vt100::{Cell, Color, Screen};
 
-/// A name, a size, the keys to press, and what then shows.
+/// A name, a size, the keys to press with a pause at each bar, and what then shows.
 const PICTURES: [(&str, u16, u16, &str, &str); 5] = [
-    ("trace", 124, 21, "/\"update lock\"\ro", "slow fdatasync"),
+    ("trace", 124, 21, "/\"update lock\"\r|o", "slow fdatasync"),
     ("timeline", 92, 24, "t05:55:55.75\r", "update lock"),
     ("findings", 92, 24, "5", "Lease lost"),
     ("etcd", 92, 24, "3", "Slowest"),
-    ("clusters", 92, 24, "4j", "ImportFailed"),
+    ("clusters", 92, 24, "4|j", "ImportFailed"),
 ];
 const CELL: (u16, u16) = (9, 18);
 const BACKGROUND: &str = "#17191e";
@@ -28,7 +28,7 @@ fn main() -> Result<ExitCode> {
     for (name, columns, rows, keys, expected) in PICTURES {
         let mut terminal = Terminal::run(&[&std::env::current_exe()?.to_string_lossy(), "--demo"], columns, rows)?;
         terminal.shows("Findings (")?;
-        for key in keys.split_inclusive('\r') {
+        for key in keys.split('|') {
             terminal.press(key)?;
             std::thread::sleep(std::time::Duration::from_secs(2));
         }
@@ -71,18 +71,23 @@ fn block(symbol: char) -> Option<(u16, u16, u16)> {
 fn svg(screen: &Screen, columns: u16, rows: u16) -> Result<String> {
     let (width, height) = (columns * CELL.0 + 16, rows * CELL.1 + 16);
     let font = r#"font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="15""#;
-    let mut svg = format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="-8 -8 {width} {height}" width="{width}" {font}>"#);
+    let mut svg =
+        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="-8 -8 {width} {height}" width="{width}" {font}>"#);
     writeln!(svg, r#"<rect x="-8" y="-8" width="{width}" height="{height}" rx="6" fill="{BACKGROUND}"/>"#)?;
     let symbol = |cell: &Cell| cell.contents().chars().next().unwrap_or(' ');
     for row in 0..rows {
-        let cells: Vec<_> = (0..columns).filter_map(|column| Some((column * CELL.0, screen.cell(row, column)?))).collect();
+        let cells: Vec<_> =
+            (0..columns).filter_map(|column| Some((column * CELL.0, screen.cell(row, column)?))).collect();
         let is_alike = |one: &Cell, next: &Cell| look(one) == look(next) && block(symbol(one)) == block(symbol(next));
         for run in cells.chunk_by(|one, next| is_alike(one.1, next.1)) {
             let ((x, first), y, length) = (run[0], row * CELL.1, run.len() as u16);
             let (ink, paper, is_bold) = look(first);
             let mut fill = |(top, width, height): (u16, u16, u16), fill: &str| {
                 let (y, width) = (y + top, width * length);
-                write!(svg, r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="{fill}" shape-rendering="crispEdges"/>"#)
+                write!(
+                    svg,
+                    r#"<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="{fill}" shape-rendering="crispEdges"/>"#
+                )
             };
             if paper != BACKGROUND {
                 fill((0, CELL.0, CELL.1), &paper)?;

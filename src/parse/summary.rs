@@ -157,7 +157,8 @@ impl Summary {
             return;
         }
         for (key, value) in entry.fields.iter().filter(|(key, _)| !FOLDED_FIELDS.contains(key)) {
-            if !(is_reconcile && matches!(*key, "name" | "namespace")) && !value.as_logged().is_empty() {
+            let is_shown_already = is_reconcile && matches!(*key, "name" | "namespace");
+            if !is_shown_already && !value.as_logged().is_empty() {
                 self.add(Tone::Field, format!("{key}={}", value.text()));
             }
         }

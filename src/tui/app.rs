@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
@@ -59,6 +60,8 @@ pub struct App {
     /// The times of the column in which the mouse went down.
     dragged_from: Option<(Nanos, Nanos)>,
     area: Rect,
+    /// The subject of the last frame.
+    shown: (usize, usize, String),
     effects: Vec<Effect>,
 }
 
@@ -88,6 +91,7 @@ impl App {
             dragged_from,
             area,
             effects,
+            shown: Default::default(),
         }
     }
 
@@ -153,7 +157,7 @@ impl App {
     }
 
     pub fn show(&mut self, frame: &mut Frame<'_>) {
-        self.area = frame.area();
+        (self.area, self.shown) = (frame.area(), self.subject());
         self.prepare();
         let ([top, body, foot], cx, buffer) = (self.areas(), &self.cx, frame.buffer_mut());
         chrome::draw_top(
@@ -217,6 +221,9 @@ impl App {
     }
 
     pub fn handle(&mut self, event: Event) {
+        if self.prompt.is_none() && self.shown != self.subject() {
+            self.catch_up();
+        }
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
             Event::Mouse(mouse) if self.prompt.is_none() => self.point(mouse),
@@ -230,6 +237,22 @@ impl App {
         if self.prompt.is_none() {
             self.prepare();
         }
+    }
+
+    /// The tab, how many views are open on it, and the query.
+    fn subject(&self) -> (usize, usize, String) {
+        (self.current, self.stack.len(), self.cx.query().text().to_owned())
+    }
+
+    /// A key that was typed ahead of a new view's first frame waits a moment for that view's rows.
+    fn catch_up(&mut self) {
+        let deadline = Instant::now() + Duration::from_millis(250);
+        self.cx.waker.take_awaited();
+        self.prepare();
+        while self.cx.waker.take_awaited() && self.woken.recv_deadline(deadline).is_ok() {
+            self.prepare();
+        }
+        self.shown = self.subject();
     }
 
     fn press(&mut self, key: KeyEvent) {

@@ -1,6 +1,7 @@
 //! Work done off the drawing thread, of which only the latest request counts.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
@@ -12,23 +13,31 @@ const PACE: Duration = Duration::from_millis(30);
 
 /// Wakes the drawing thread.
 #[derive(Clone)]
-pub struct Waker(Arc<Sender<()>>);
+pub struct Waker {
+    sender: Arc<Sender<()>>,
+    is_awaited: Arc<AtomicBool>,
+}
 
 impl Waker {
     pub fn new() -> (Self, Receiver<()>) {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        (Self(Arc::new(sender)), receiver)
+        (Self { sender: sender.into(), is_awaited: Arc::default() }, receiver)
     }
 
     pub fn wake(&self) {
         // A full channel will wake it already.
-        let _ = self.0.try_send(());
+        let _ = self.sender.try_send(());
+    }
+
+    /// Whether, since the last call, a job was wanted that had no answer yet.
+    pub fn take_awaited(&self) -> bool {
+        self.is_awaited.swap(false, Ordering::Relaxed)
     }
 
     /// Every worker holds a copy while it runs.
     #[cfg(test)]
     pub fn is_idle(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
+        Arc::strong_count(&self.sender) == 1
     }
 }
 
@@ -63,6 +72,9 @@ impl<K: PartialEq, T: Send + 'static> Job<K, T> {
                 Err(TryRecvError::Disconnected) => self.running = None,
                 Err(TryRecvError::Empty) => break,
             }
+        }
+        if !self.is_current || self.asked.as_ref().is_none_or(|(asked, _)| *asked != key) {
+            waker.is_awaited.store(true, Ordering::Relaxed);
         }
         match &self.asked {
             Some((asked, known)) if *asked == key && (*known == version || self.running.is_some()) => return,

@@ -145,7 +145,7 @@ fn a_field_of_the_detail_becomes_a_term_and_the_query_a_command() {
     let mut explorer = Explorer::demo();
     assert!(explorer.press("e|Enter|j|j|j|+").contains("/ level=error"));
     explorer.press("Y");
-    assert_eq!(explorer.copied(), "ktrail query --demo -q level=error");
+    assert_eq!(explorer.copied(), "ktrail query -q level=error --demo");
     assert!(explorer.press(":|slow things|Enter").contains("/ is:slow"));
 }
 

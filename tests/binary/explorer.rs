@@ -28,14 +28,14 @@ fn the_terminal_is_restored_however_it_ends() -> Result<()> {
     for keys in ["q", "\x03", "/abc\x03", ""] {
         let explorer = format!(r#"sh -c 'echo $$ > {}; exec "$0" --demo' "$0""#, pid.display());
         let mut terminal = in_shell(&format!(
-            r#"before=$(stty -g); {explorer}; [ "$before" = "$(stty -g)" ] && echo restored; read _"#
+            r#"before=$(stty -g); {explorer}; [ "$before" = "$(stty -g)" ] && echo as-before; read _"#
         ))?;
         assert!(terminal.shows("2,313 records")?.alternate_screen());
         match keys {
             "" => assert!(signal(std::fs::read_to_string(&pid)?.trim().parse()?, Signal::TERM)),
             keys => terminal.press(keys)?,
         }
-        let screen = terminal.shows("restored")?;
+        let screen = terminal.shows("as-before")?;
         assert!(!screen.alternate_screen() && !screen.hide_cursor());
     }
     Ok(())

@@ -34,7 +34,8 @@ fn without_follow_it_reads_the_previous_and_the_current_run_and_only_reads() {
     let home = tempdir().unwrap();
     let home = home.path();
     [("pods.json", pods(1)), ("previous.txt", log(0..2)), ("current.txt", log(2..5))]
-        .map(|(name, text)| put(home, name, text));
+        .into_iter()
+        .for_each(|(name, text)| put(home, name, text));
     let (status, text, _) =
         outcome(&mut ktrail(home, &["sources", "-o", "json", "--kube", "--kubectl", STAND_IN, "--context", "c1"]));
     let source: serde_json::Value = serde_json::from_str(&text).unwrap();
@@ -58,7 +59,8 @@ fn following_has_no_gap_or_repeat_through_an_outage_and_a_restart() {
     put(home, "refusal", "The connection to the server was refused".to_owned());
     running.complains_of("control-plane pods");
     [("pods.json", pods(1)), ("previous.txt", log(0..5)), ("current.txt", log(5..7))]
-        .map(|(name, text)| put(home, name, text));
+        .into_iter()
+        .for_each(|(name, text)| put(home, name, text));
     fs::remove_file(home.join("refusal")).unwrap();
     (3..7).for_each(|second| assert_eq!(running.line(), record(second)));
 }
