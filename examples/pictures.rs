@@ -13,10 +13,10 @@ use vt100::{Cell, Color, Screen};
 /// A name, a size, the keys to press with a pause at each bar, and what then shows.
 const PICTURES: [(&str, u16, u16, &str, &str); 5] = [
     ("trace", 124, 21, "/\"update lock\"\r|o", "slow fdatasync"),
-    ("timeline", 92, 24, "t05:55:55.75\r", "update lock"),
-    ("findings", 92, 24, "5", "Lease lost"),
-    ("etcd", 92, 24, "3", "Slowest"),
-    ("clusters", 92, 24, "4|j", "ImportFailed"),
+    ("timeline", 102, 24, "t05:55:55.75\r", "update lock"),
+    ("findings", 102, 24, "5", "Lease lost"),
+    ("etcd", 102, 24, "3", "Slowest"),
+    ("clusters", 102, 24, "4|j", "ImportFailed"),
 ];
 const CELL: (u16, u16) = (9, 18);
 const BACKGROUND: &str = "#17191e";

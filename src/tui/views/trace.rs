@@ -186,7 +186,7 @@ fn pieces_of(cx: &Context, scope: &Scope, record: &Record, shows_time: bool, has
         Tone::Subject => Some((text, theme.accent, true)),
         Tone::Error => Some((text, theme.error, !has_bar)),
         Tone::Duration => (!has_bar).then_some((text, theme.warning, false)),
-        Tone::Field => (!has_bar).then_some((text, theme.dim, false)),
+        Tone::Field => None,
     };
     lead.into_iter().chain(Summary::of(&record.entry()).pieces.into_iter().filter_map(piece)).collect()
 }
