@@ -90,15 +90,15 @@ mod tests {
     use super::*;
 
     proptest! {
-           #[test]
-           fn each_search_agrees_with_a_loop(text in "[a-z]{0,200}", from in 0usize..80) {
-               let text = text.as_bytes();
-               prop_assert_eq!(find(text, from, b'a'), (from..text.len()).find(|&at| text[at] == b'a'));
-               let pair = (from..text.len().saturating_sub(3)).find(|&at| text[at] == b'a' && text[at + 3] == b'b');
-               prop_assert_eq!(position(text, from, [0, 3], |[one, other]| is(one, b'a') & is(other, b'b')), pair);
-               prop_assert_eq!(far_position(text, from, [0, 3], |[one, other]| is(one, b'a') & is(other, b'b')), pair);
-    let end = from.min(text.len());
-               prop_assert_eq!(find_back(text, end, b'a'), (0..end).rfind(|&at| text[at] == b'a'));
-           }
-       }
+        #[test]
+        fn each_search_agrees_with_a_loop(text in "[a-z]{0,200}", from in 0usize..80) {
+            let text = text.as_bytes();
+            prop_assert_eq!(find(text, from, b'a'), (from..text.len()).find(|&at| text[at] == b'a'));
+            let pair = (from..text.len().saturating_sub(3)).find(|&at| text[at] == b'a' && text[at + 3] == b'b');
+            prop_assert_eq!(position(text, from, [0, 3], |[one, other]| is(one, b'a') & is(other, b'b')), pair);
+            prop_assert_eq!(far_position(text, from, [0, 3], |[one, other]| is(one, b'a') & is(other, b'b')), pair);
+            let end = from.min(text.len());
+            prop_assert_eq!(find_back(text, end, b'a'), (0..end).rfind(|&at| text[at] == b'a'));
+        }
+    }
 }

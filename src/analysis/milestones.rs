@@ -87,7 +87,11 @@ pub fn of(scope: &Scope) -> Option<Milestones> {
         let (mut run, mut since, mut restarts, shown_before) = (Vec::<Milestone>::new(), 0, 0, reached.len());
         for &(time, record, milestone) in &life {
             let has_lived = run.contains(&Milestone::Exited) || (!run.is_empty() && time - since > ONE_START);
-            let is_restart = milestone == Milestone::Started && (has_lived || run.contains(&Milestone::Serving));
+            let is_restart = match milestone {
+                Milestone::Started => has_lived || run.contains(&Milestone::Serving),
+                Milestone::WaitingForLease => run.contains(&Milestone::Exited),
+                _ => false,
+            };
             restarts += usize::from(is_restart);
             // A process that shares a log with others, or one that has lost its lease, can take one again.
             run.retain(|&done| !is_restart && !is_undone_by(done, milestone));

@@ -25,6 +25,7 @@ pub use scope::{Analyst, Scope};
 
 use crate::parse::Entry;
 use crate::parse::facts::{cluster, event};
+use crate::parse::shape::starts_a_list;
 use crate::text::{head, squeeze};
 
 /// Texts that repeat, each stored once.
@@ -53,7 +54,7 @@ fn complaint_of(entry: &Entry<'_>) -> String {
 /// The end of a chain of wrapped Go errors, which is where the cause is.
 pub fn gist(error: &str, length: usize) -> String {
     // A list of errors is told by its first.
-    let list = error.split_once('[').filter(|(before, _)| before.is_empty() || before.ends_with("error: "));
+    let list = error.split_once('[').filter(|(before, list)| starts_a_list(before, list));
     let first = list.map_or(error, |(_, list)| list.split(", ").next().unwrap_or(list).trim_end_matches(']'));
     let first = first.split(", falling back to").next().unwrap_or(first).trim_end_matches('.');
     let mut tails = [0].into_iter().chain(first.match_indices(": ").map(|(at, _)| at + 2)).map(|at| &first[at..]);

@@ -59,17 +59,18 @@ impl Painter {
     }
 
     /// One row for a record. A guessed year has a question mark.
-    pub fn record(&self, snapshot: &Snapshot, record: &Record, label_width: usize) -> String {
+    pub fn record(&self, snapshot: &Snapshot, record: &Record, [time_width, label_width]: [usize; 2]) -> String {
         let mut time = record.known_time().map_or(" ".repeat(23), |time| self.zone.civil(time).date_and_millis());
         if record.known_time().is_some()
             && snapshot.source(record.id().source).is_some_and(|source| source.has_guessed_year())
         {
-            time.replace_range(4..5, "?");
+            time.insert(4, '?');
         }
         let (entry, label) = (record.entry(), pad(snapshot.label(record.id().source), label_width));
-        let mut row = [(DIM, &*time), (ink_of(record.level()), Level::letter(record.level())), (CYAN, &label)]
-            .map(|(ink, text)| self.paint(ink, text))
-            .join(" ");
+        let mut row =
+            [(DIM, &*pad(&time, time_width)), (ink_of(record.level()), Level::letter(record.level())), (CYAN, &label)]
+                .map(|(ink, text)| self.paint(ink, text))
+                .join(" ");
         let (summary, controller) = (Summary::of(&entry), entry.facets().controller);
         let more = (summary.more_lines > 0)
             .then(|| (Tone::Field, format!("+{}", crate::text::counted(summary.more_lines, "line"))));
@@ -141,7 +142,7 @@ impl Printer {
         let widths: [usize; N] =
             std::array::from_fn(|column| rows.iter().map(|row| row[column].1.width()).max().unwrap_or(0));
         let room = self.width.map_or(usize::MAX, |width| {
-            width.saturating_sub(widths[..N - 1].iter().sum::<usize>() + 2 * (N - 1)).max(30)
+            width.saturating_sub(widths[..N - 1].iter().sum::<usize>() + 2 * (N - 1)).max(10)
         });
         for row in &rows {
             let cell = |(column, (ink, text)): (usize, &(Ink, String))| match headings[column].starts_with('>') {

@@ -12,10 +12,9 @@ use super::stream::{Decoder, Stream};
 use crate::parse::unwrap::is_reversed_by_line;
 use crate::source::archive::{self, Member};
 use crate::source::sniff::{Content, Peeked};
-use crate::source::{Place, Store, layout};
+use crate::source::{Place, Store, layout, stopped};
 use crate::text::size;
 
-pub const PART_OF_THE_JOURNAL: &str = "a part of journal.log";
 /// Layers of compression and archives. A gzipped log in a gzipped tar in a zip has four.
 const DEEPEST_NESTING: usize = 10;
 /// No log is both this large and this repetitive.
@@ -93,7 +92,7 @@ impl Opener<'_> {
             None => self.shared.skip(&item.shown, "a link or a special file"),
             Some(Err(error)) => {
                 self.shared.fail(&format!("{}: {}", archive.shown, member.path), &error);
-                self.is_stopped |= error.to_string().contains("so reading stopped");
+                self.is_stopped |= error.kind() == io::ErrorKind::QuotaExceeded;
             }
             Some(Ok(())) => {}
         }
@@ -117,18 +116,17 @@ impl Opener<'_> {
     /// An archive can only be read in its own order, so a copy is known for one after it has been read.
     fn retract_repeats(&mut self) {
         self.read.sort_by_key(|(item, ..)| item.is_second_choice());
-        let names: foldhash::HashSet<&str> = self.read.iter().map(|(item, ..)| item.full.as_str()).collect();
-        let mut firsts = HashMap::default();
+        let (mut firsts, mut kept) = (HashMap::default(), Vec::new());
         for (item, file, length, checksum) in &self.read {
             let first = *firsts.entry((length, checksum, item.pod())).or_insert(item);
-            let reason = match layout::whole_of(&item.full) {
-                Some(whole) if names.contains(whole.as_str()) => PART_OF_THE_JOURNAL.to_owned(),
-                _ if std::ptr::eq(first, item) || layout::whole_of(&first.full).is_some() => continue,
-                _ => format!("a copy of {}", first.shown),
-            };
-            self.shared.change(|catalog| catalog.retract(*file));
-            self.shared.skip(&item.shown, reason);
+            if std::ptr::eq(first, item) || layout::whole_of(&first.full).is_some() {
+                kept.push((item.clone(), *file));
+            } else {
+                self.shared.change(|catalog| catalog.retract(*file));
+                self.shared.skip(&item.shown, format!("a copy of {}", first.shown));
+            }
         }
+        super::repeats::take_back(self.shared, &kept);
     }
 }
 
@@ -144,9 +142,7 @@ impl<R: Read> Read for Metered<'_, R> {
         let (bytes, ratio) = LARGEST_EXPANSION;
         if self.packed.is_some_and(|packed| self.meter.get() > bytes.max(packed.get() * ratio)) {
             let limit = size(bytes);
-            return Err(io::Error::other(format!(
-                "it expands past {limit} and {ratio} times its size, so reading stopped"
-            )));
+            return Err(stopped(format!("it expands past {limit} and {ratio} times its size, so reading stopped")));
         }
         self.reader.read(buffer).inspect(|&length| self.meter.set(self.meter.get() + length as u64))
     }

@@ -112,6 +112,10 @@ fn stretch(
                 (base + stretch.start, base + stretch.end, extra > overlap);
             break Some(stretch);
         }
+        // A guess inside a huge record would be read to that record's end, by every worker.
+        if !is_start && extra >= OVERLAPS[1] {
+            break None;
+        }
         extra = (extra * 4).clamp(OVERLAPS[1], extra + (17 << 20));
     };
     if buffer.len() < 1 << 20 {
@@ -131,7 +135,10 @@ fn index(shared: &Shared, place: &Place, text: &[u8], start: usize, limit: usize
             indexer.add(&skipped, Some(false));
         }
         let found = records.next()?;
-        is_bare = !may_hold_a_wrapper(&found, &text[found.start..found.end]);
+        // Plain text that a head follows on its line may be that head's wrapper.
+        let is_prefix = found.head.format == Format::Plain && found.line_ends == 0;
+        let seen = if is_prefix { text.len().min(found.end + LOOKAHEAD) } else { found.end };
+        is_bare = !may_hold_a_wrapper(&found, &text[found.start..seen]);
         has_a_head |= found.head.format.always_starts_a_record();
         indexer.add(&found, sifting.passes(&found));
         end = found.end;

@@ -2,19 +2,19 @@
 
 use std::fs::{File, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::bundle;
 use super::item::Item;
 use super::shared::Shared;
 use super::stream::{Decoder, Stream};
 use super::text::{self, Counted};
+use crate::model::Naming;
 use crate::source::sniff::{Content, Peeked};
 use crate::source::walk::{self, Walked};
-use crate::source::{Place, Store, layout};
+use crate::source::{Place, Store, identity, layout};
 use crate::time::of_system;
 
 pub const DEEPEST_FOLDER: usize = 64;
@@ -23,6 +23,7 @@ struct Job {
     path: PathBuf,
     size: u64,
     item: Item,
+    naming: Naming,
 }
 
 /// Whether a path is compressed or an archive, and so is not going to grow line by line.
@@ -46,13 +47,13 @@ pub fn read_all(shared: &Shared, paths: Vec<(usize, PathBuf)>) {
             }
         };
         for (mut item, path, metadata) in found {
-            if let Some(first) = seen.get(&(metadata.dev(), metadata.ino())) {
+            if let Some(first) = seen.get(&identity(&metadata)) {
                 shared.skip(&item.shown, format!("the same file as {first}"));
                 continue;
             }
-            seen.insert((metadata.dev(), metadata.ino()), item.shown.clone());
+            seen.insert(identity(&metadata), item.shown.clone());
             item.modified = metadata.modified().ok().map(of_system);
-            jobs.push(Job { path, size: metadata.len(), item });
+            jobs.push(Job { path, size: metadata.len(), naming: item.naming(shared), item });
         }
     }
     shared.expect(jobs.iter().map(|job| job.size).sum());
@@ -60,16 +61,18 @@ pub fn read_all(shared: &Shared, paths: Vec<(usize, PathBuf)>) {
     // Plain threads take the files in turn, so that only a few are open at once.
     let (queue, waiting) = crossbeam_channel::unbounded();
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(jobs.len()).min(32);
-    jobs.into_iter().for_each(|job| drop(queue.send(job)));
+    jobs.iter().for_each(|job| _ = queue.send(job));
     let work = || {
-        waiting
-            .try_iter()
-            .for_each(|job| read_file(shared, &job).unwrap_or_else(|error| shared.fail(&job.item.shown, &error)))
+        for job in waiting.try_iter() {
+            read_file(shared, job).unwrap_or_else(|error| shared.fail(&job.item.shown, &error));
+        }
     };
     std::thread::scope(|scope| {
         (1..threads).for_each(|_| drop(scope.spawn(work)));
         work();
     });
+    let read: Vec<_> = jobs.iter().map(|job| (job.item.clone(), job.naming.file)).collect();
+    super::repeats::take_back(shared, &read);
 }
 
 fn list_folder(shared: &Shared, input: usize, root: &Path) -> Vec<(Item, PathBuf, Metadata)> {
@@ -84,17 +87,14 @@ fn list_folder(shared: &Shared, input: usize, root: &Path) -> Vec<(Item, PathBuf
     }
     // Of two copies the kubelet's own is kept, since its name says which restart it is.
     files.sort_by_key(|(item, path, _)| (path.is_symlink(), item.is_second_choice()));
-    let names: HashSet<String> = files.iter().map(|(item, ..)| item.full.clone()).collect();
     let mut sizes: HashMap<u64, usize> = HashMap::default();
     files.iter().for_each(|(.., metadata)| *sizes.entry(metadata.len()).or_default() += 1);
     let mut kept = HashMap::<_, Vec<(PathBuf, String)>>::default();
     files.retain(|(item, path, metadata)| {
-        if layout::whole_of(&item.full).is_some_and(|whole| names.contains(&whole)) {
-            shared.skip(&item.shown, bundle::PART_OF_THE_JOURNAL);
-            return false;
-        }
-        let may_repeat =
-            metadata.len() > 0 && sizes[&metadata.len()] > 1 && layout::not_a_log(&item.full, b"").is_none();
+        let may_repeat = layout::whole_of(&item.full).is_none()
+            && metadata.len() > 0
+            && sizes[&metadata.len()] > 1
+            && layout::not_a_log(&item.full, b"").is_none();
         let Some(checksum) = may_repeat.then(|| walk::checksum(path, 64 << 10).ok()).flatten() else { return true };
         let alike = kept.entry((metadata.len(), checksum, item.pod())).or_default();
         if let Some((_, first)) = alike.iter().find(|(other, _)| walk::have_same_bytes(path, other)) {
@@ -114,7 +114,7 @@ fn read_file(shared: &Shared, job: &Job) -> io::Result<()> {
         return bundle::read(shared, &job.item, Some(&file), Counted { shared, reader: peeked, left: job.size });
     }
     let (start, length) = (peeked.start().to_vec(), file.metadata()?.len());
-    let naming = job.item.naming(shared);
+    let naming = job.naming.clone();
     // Files under /proc and the like have text but no length.
     if length < start.len() as u64 {
         return Stream::new(shared, naming, job.item.is_alone).read_all(Decoder::default(), &mut { peeked });

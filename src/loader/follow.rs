@@ -3,22 +3,22 @@
 use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::{HashMap, HashSet};
 
-use super::bundle;
 use super::files::DEEPEST_FOLDER;
 use super::item::Item;
 use super::shared::{Shared, Task};
 use super::stream::{Decoder, Stream};
+use super::{Input, bundle};
 use crate::model::FeedState;
 use crate::parse::Format;
 use crate::source::rotation::{Sink, Trail};
 use crate::source::sniff::{Content, Peeked};
 use crate::source::walk::{Walked, walk};
 use crate::source::watch::Watcher;
-use crate::source::{layout, raise_descriptor_limit};
+use crate::source::{Identity, identity, layout, raise_descriptor_limit};
 use crate::time::{Stamp, of_system};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -28,6 +28,13 @@ const PACE: Duration = Duration::from_millis(15);
 const POLLED: usize = 24;
 /// A file that starts like a followed one may be an editor's copy, about to be renamed over it.
 const COPY_PATIENCE: Duration = Duration::from_secs(1);
+
+/// A file's identity and its creation, since a new file can reuse an inode.
+type Stamped = (Identity, Option<SystemTime>);
+
+fn stamped(path: &Path) -> Option<Stamped> {
+    path.metadata().ok().map(|metadata| (identity(&metadata), metadata.created().ok()))
+}
 
 struct Followed {
     path: PathBuf,
@@ -51,12 +58,30 @@ struct Follower<'a> {
     /// One for each source, which the files of its restarts share.
     streams: Vec<Stream<'a>>,
     by_source: HashMap<String, usize>,
-    ignored: HashSet<PathBuf>,
+    /// Each with the file that it named then.
+    ignored: HashMap<PathBuf, Option<Stamped>>,
     undecided: HashMap<PathBuf, Instant>,
     /// Files that were read lately, and need another look soon.
     restless: HashMap<usize, Instant>,
     descriptors: usize,
     turn: usize,
+}
+
+pub fn whole_path(input: &Input) -> Option<PathBuf> {
+    let Input::Path(path) = input else { return None };
+    path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
+}
+
+/// Whether following the other paths reads this one too: as the same path, a file in a folder, or a rotated file.
+pub fn is_covered(paths: &[Option<PathBuf>], number: usize) -> bool {
+    let Some(own) = &paths[number] else { return false };
+    let current = PathBuf::from(layout::place(&own.to_string_lossy(), "").current_path);
+    let covers = |(at, other): (usize, &Option<PathBuf>)| match other {
+        Some(other) if other == own => at < number,
+        Some(other) => own.starts_with(other) || *other == current,
+        None => false,
+    };
+    paths.iter().enumerate().any(covers)
 }
 
 pub fn run(task: &mut Task, input: usize, given: &Path) {
@@ -70,8 +95,7 @@ pub fn run(task: &mut Task, input: usize, given: &Path) {
         }
         shared.set_feed(&name, follower.state());
         task.caught_up();
-        // Nobody is left to look.
-        if std::sync::Arc::strong_count(&shared) <= 2 {
+        if shared.is_abandoned() {
             return;
         }
         std::thread::sleep(PACE.saturating_sub(started.elapsed()));
@@ -83,32 +107,39 @@ impl<'a> Follower<'a> {
     fn new(shared: &'a Shared, input: usize, given: &'a Path) -> Self {
         let root = std::path::absolute(given).unwrap_or_else(|_| given.to_owned());
         let descriptors = (raise_descriptor_limit() as usize).saturating_sub(160) / 2;
-        let (folders, files, by_path, streams, by_source, ignored, undecided, restless) = Default::default();
-        let watcher = Watcher::start();
+
         Self {
             shared,
             input,
             root,
             given,
-            watcher,
-            folders,
-            files,
-            by_path,
-            streams,
-            by_source,
-            ignored,
-            undecided,
-            restless,
+            watcher: Watcher::start(),
+            folders: Vec::new(),
+            files: Vec::new(),
+            by_path: HashMap::default(),
+            streams: Vec::new(),
+            by_source: HashMap::default(),
+            ignored: HashMap::default(),
+            undecided: HashMap::default(),
+            restless: HashMap::default(),
             descriptors,
             turn: 0,
         }
+    }
+
+    fn ignore(&mut self, path: &Path) {
+        self.ignored.insert(path.to_owned(), stamped(path));
+    }
+
+    fn is_ignored(&self, path: &Path) -> bool {
+        self.ignored.get(path).is_some_and(|known| *known == stamped(path))
     }
 
     fn state(&self) -> FeedState {
         match () {
             () if self.files.iter().any(|file| file.trail.exists()) => FeedState::Live,
             () if self.root.is_dir() => FeedState::Waiting("has no logs yet".to_owned()),
-            () if self.ignored.contains(&self.root) => FeedState::Failed("this is a binary file, not a log".to_owned()),
+            () if self.is_ignored(&self.root) => FeedState::Failed("this is a binary file, not a log".to_owned()),
             () if self.root.exists() => FeedState::Waiting("is empty".to_owned()),
             () => FeedState::Waiting("does not exist".to_owned()),
         }
@@ -137,7 +168,7 @@ impl<'a> Follower<'a> {
             match self.by_path.get(&path) {
                 Some(&at) => _ = due.entry(at).or_default(),
                 None if let Some(&at) = self.by_path.get(&current()) => _ = due.insert(at, true),
-                None if path.starts_with(&self.root) && !self.ignored.contains(&path) => unknown.push(path),
+                None if path.starts_with(&self.root) && !self.is_ignored(&path) => unknown.push(path),
                 None => {}
             }
         }
@@ -163,7 +194,7 @@ impl<'a> Follower<'a> {
         }
         for walked in walk(path, if is_known_folder { 1 } else { DEEPEST_FOLDER }) {
             match walked {
-                Walked::File(path, _) if self.by_path.contains_key(&path) || self.ignored.contains(&path) => {}
+                Walked::File(path, _) if self.by_path.contains_key(&path) || self.is_ignored(&path) => {}
                 Walked::File(path, metadata) => found.push((path, metadata)),
                 Walked::Folder(folder) if self.folders.contains(&folder) => {}
                 Walked::Folder(folder) => {
@@ -172,9 +203,8 @@ impl<'a> Follower<'a> {
                     self.undecided.insert(folder.clone(), Instant::now());
                     self.folders.push(folder);
                 }
-                Walked::Failed(path, error)
-                    if error.kind() != io::ErrorKind::NotFound && self.ignored.insert(path.clone()) =>
-                {
+                Walked::Failed(path, error) if error.kind() != io::ErrorKind::NotFound && !self.is_ignored(&path) => {
+                    self.ignore(&path);
                     self.shared.fail(&path.to_string_lossy(), &error);
                 }
                 Walked::Skipped(..) | Walked::Failed(..) => {}
@@ -213,7 +243,7 @@ impl<'a> Follower<'a> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             Err(error) => {
                 self.shared.fail(&item.shown, &error);
-                self.ignored.insert(path);
+                self.ignore(&path);
                 return Ok(());
             }
         };
@@ -236,14 +266,14 @@ impl<'a> Follower<'a> {
         let is_archive = matches!(content, Content::Tar | Content::Zip)
             || (content != Content::Text && followed == path && content != Content::Empty);
         if self.files.iter().any(|known| known.trail.owns(metadata, start)) {
-            self.ignored.insert(path);
+            self.ignore(&path);
         } else if is_archive
             || item.reason_to_skip(start).is_some_and(|_| content != Content::Empty)
             || followed.extension().is_some_and(|end| end == "tar")
         {
             bundle::read(self.shared, &item, Some(&file), peeked)
                 .unwrap_or_else(|error| self.shared.fail(&item.shown, &error));
-            self.ignored.insert(path);
+            self.ignore(&path);
         } else {
             return self.follow(followed, &item);
         }

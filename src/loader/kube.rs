@@ -120,8 +120,15 @@ fn with_reader<T>(
     let (lines, portions) = live::channel();
     std::thread::scope(|scope| {
         let pump = scope.spawn(move || live::pump(stream, &portions));
-        let result =
-            read(&mut Reader { shared, kubectl, lines, resume: Resume::default(), last_run: None, is_stopped: false });
+        let result = read(&mut Reader {
+            shared,
+            kubectl,
+            lines,
+            resume: Resume::default(),
+            last_run: None,
+            tries_of_previous: 0,
+            is_stopped: false,
+        });
         pump.join().unwrap_or_else(|_| Err(io::Error::other("reading the log failed"))).map(|()| result)
     })
 }
@@ -133,6 +140,7 @@ struct Reader<'a> {
     resume: Resume,
     /// The pod and the restart that were read last.
     last_run: Option<(String, u64)>,
+    tries_of_previous: usize,
     /// Nothing more can be kept.
     is_stopped: bool,
 }
@@ -171,12 +179,15 @@ impl Reader<'_> {
         let last = self.last_run.as_ref().filter(|(pod, _)| *pod == container.pod_uid).map(|(_, restarts)| *restarts);
         if container.restarts > last.unwrap_or(0) {
             match self.read(container, Run::Previous) {
-                // The kubelet may have removed it, and then asking again cannot help.
-                Err(failure) if ["not found", "unable to retrieve"].iter().any(|mark| failure.cause.contains(mark)) => {
-                    self.shared.skip(&format!("{} (previous run)", container.path()), failure.cause);
+                Ok(()) => {}
+                // An outage passes. A log that the kubelet has removed does not come back, whatever it says.
+                Err(failure) if run == Run::Live && self.tries_of_previous < 2 => {
+                    self.tries_of_previous += 1;
+                    return Err(failure);
                 }
-                other => other?,
+                Err(failure) => self.shared.skip(&format!("{} (previous run)", container.path()), failure.cause),
             }
+            self.tries_of_previous = 0;
             if let Some(missed) = last.map(|last| container.restarts - last - 1).filter(|&missed| missed > 0) {
                 let runs = crate::text::counted(missed as usize, "run");
                 self.shared

@@ -10,6 +10,7 @@ mod item;
 mod kube;
 mod live;
 mod pipe;
+mod repeats;
 mod shared;
 mod sieve;
 mod stream;
@@ -76,15 +77,21 @@ impl Default for Options {
 pub struct Loader {
     shared: Arc<Shared>,
     changes: Receiver<()>,
+    /// Followers end when the last copy of this has gone.
+    _interest: Arc<()>,
 }
 
 impl Loader {
     /// Returns at once. The threads are never joined, so that quitting never waits.
     pub fn start(inputs: Vec<Input>, options: Options) -> Self {
-        let (shared, changes) = Shared::new(options, inputs.len());
-        let mut paths = Vec::new();
+        let interest = Arc::new(());
+        let (shared, changes) = Shared::new(options, inputs.len(), Arc::downgrade(&interest));
+        let (mut paths, mut commands) = (Vec::new(), Vec::new());
+        let followed: Vec<_> =
+            inputs.iter().map(|input| follow::whole_path(input).filter(|_| shared.options.follows)).collect();
         for (number, input) in inputs.into_iter().enumerate() {
             match input {
+                Input::Path(_) if follow::is_covered(&followed, number) => {}
                 Input::Path(path) if pipe::is_one(&path) => {
                     Task::live(&shared).spawn(move |task| pipe::read(task, number, Some(&path)))
                 }
@@ -93,7 +100,15 @@ impl Loader {
                 }
                 Input::Path(path) => paths.push((number, path)),
                 Input::Stdin => Task::live(&shared).spawn(move |task| pipe::read(task, number, None)),
-                Input::Command(line) => Task::live(&shared).spawn(move |task| command::run(task, number, &line)),
+                Input::Command(line) => {
+                    // Two live inputs cannot share a source, since each would move the other's records.
+                    let name = match commands.iter().filter(|earlier| **earlier == line).count() {
+                        0 => line.clone(),
+                        earlier => format!("{line} ({})", earlier + 1),
+                    };
+                    commands.push(line.clone());
+                    Task::live(&shared).spawn(move |task| command::run(task, number, &name, &line))
+                }
                 Input::Kube(kubectl) => Task::loading(&shared).spawn(move |task| kube::run(task, number, &kubectl)),
                 Input::Text(name, text) => {
                     Task::loading(&shared).spawn(move |task| text::read_memory(task, number, &name, text))
@@ -103,7 +118,7 @@ impl Loader {
         if !paths.is_empty() {
             Task::loading(&shared).spawn(move |task| files::read_all(task, paths));
         }
-        Self { shared, changes }
+        Self { shared, changes, _interest: interest }
     }
 
     /// Has a message waiting whenever a new snapshot would differ from the last.

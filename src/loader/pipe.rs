@@ -30,11 +30,16 @@ pub fn read(shared: &Shared, input: usize, path: Option<&Path>) {
 fn read_to_end(shared: &Shared, item: &Item, mut file: File) -> io::Result<()> {
     // A live log may pause after any line, so only what has come already can be looked at.
     let mut start = vec![0; SNIFFED];
-    let length = file.read(&mut start)?;
+    let (mut length, mut has_ended) = (0, false);
+    // The longest mark of a compression has six bytes.
+    while !has_ended && length < 6 && !start[..length].contains(&b'\n') {
+        let more = file.read(&mut start[length..])?;
+        (length, has_ended) = (length + more, more == 0);
+    }
     start.truncate(length);
     shared.set_feed(&item.shown, FeedState::Live);
     let is_log = Content::of(&start) == Content::Text && !is_reversed_by_line(&start);
-    let mut reader = io::Cursor::new(start).chain(file.take(if length == 0 { 0 } else { u64::MAX }));
+    let mut reader = io::Cursor::new(start).chain(file.take(if has_ended { 0 } else { u64::MAX }));
     if !is_log {
         return bundle::read(shared, item, None, &mut reader);
     }

@@ -3,15 +3,15 @@
 use std::io;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::Options;
 use crate::model::{Catalog, Feed, FeedState, Naming, Remark, Slot, Status};
-use crate::source::layout::Placement;
-use crate::source::{Spool, cause};
+use crate::source::layout::{Placement, shortened};
+use crate::source::{Spool, cause, stopped};
 use crate::text::grouped;
 use crate::time::{Nanos, now};
 
@@ -28,10 +28,11 @@ pub struct Shared {
     idle: Condvar,
     changes: Sender<()>,
     files: AtomicU64,
+    interest: Weak<()>,
 }
 
 impl Shared {
-    pub fn new(options: Options, inputs: usize) -> (Arc<Self>, Receiver<()>) {
+    pub fn new(options: Options, inputs: usize, interest: Weak<()>) -> (Arc<Self>, Receiver<()>) {
         let (changes, receiver) = crossbeam_channel::bounded(1);
         let shared = Self {
             spool: Spool::new(options.spool_folder.clone(), options.spool_limit),
@@ -41,9 +42,14 @@ impl Shared {
             idle: Condvar::new(),
             changes,
             files: AtomicU64::new(0),
+            interest,
             options,
         };
         (Arc::new(shared), receiver)
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.interest.strong_count() == 0
     }
 
     pub fn catalog(&self) -> MutexGuard<'_, Catalog> {
@@ -90,10 +96,7 @@ impl Shared {
     pub fn slot(&self, naming: &Naming) -> io::Result<Slot> {
         let mut catalog = self.catalog();
         if catalog.source_count() >= MOST_SOURCES && !catalog.has_source(&naming.name) {
-            return Err(io::Error::other(format!(
-                "there are more than {} sources, so reading stopped",
-                grouped(MOST_SOURCES)
-            )));
+            return Err(stopped(format!("there are more than {} sources, so reading stopped", grouped(MOST_SOURCES))));
         }
         Ok(catalog.slot(naming))
     }
@@ -116,7 +119,7 @@ impl Shared {
     }
 
     pub fn skip(&self, input: &str, reason: impl Into<String>) {
-        let remark = Remark { input: input.to_owned(), text: reason.into() };
+        let remark = Remark { input: shortened(input), text: reason.into() };
         self.change(|catalog| Arc::make_mut(&mut catalog.status.skipped).push(remark));
     }
 

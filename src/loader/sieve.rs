@@ -52,9 +52,10 @@ impl<'a> Sifting<'a> {
     #[inline]
     pub fn skip(&mut self, records: &mut Records<'a>, last: usize) -> Option<Found<'a>> {
         let wanted = self.next.min(last);
-        if !self.sieve?.skims || std::mem::replace(&mut self.read_to, wanted) == wanted {
+        if !self.sieve?.skims || self.read_to == wanted {
             return None;
         }
+        self.read_to = wanted;
         records.skip_toward(wanted)
     }
 }

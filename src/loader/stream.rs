@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::assembler::{Assembler, Batch};
 use super::direct::Reached;
 use super::shared::Shared;
-use crate::model::Naming;
+use crate::model::{Catalog, Chunk, Naming};
 use crate::parse::unwrap::{Lines, Unwrapped, Unwrapper};
 use crate::source::sniff::fill;
 
@@ -113,10 +113,7 @@ impl<'a> Stream<'a> {
         }
         // In one change, so that no snapshot finds a record missing between a tail and its chunk.
         shared.change(|catalog| {
-            batches
-                .iter()
-                .zip(sealed)
-                .try_for_each(|(batch, chunks)| chunks.map(|chunks| catalog.add(&batch.slot, chunks, Vec::new())))?;
+            add(catalog, &batches, sealed)?;
             tails.into_iter().for_each(|(tail, slot)| catalog.add(&slot, Vec::new(), tail));
             self.fault.take().map_or(Ok(()), Err)
         })
@@ -189,7 +186,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-fn keep_each(shared: &Shared, batches: &[Batch], may_spread: bool) -> Vec<io::Result<Vec<crate::model::Chunk>>> {
+fn keep_each(shared: &Shared, batches: &[Batch], may_spread: bool) -> Vec<io::Result<Vec<Chunk>>> {
     match batches.len() {
         0 | 1 => batches.iter().map(|batch| batch.keep(shared)).collect(),
         _ if may_spread => shared.in_pool(|| keep_each(shared, batches, false)),
@@ -199,10 +196,12 @@ fn keep_each(shared: &Shared, batches: &[Batch], may_spread: bool) -> Vec<io::Re
 
 fn keep(shared: &Shared, batches: &[Batch], may_spread: bool) -> io::Result<()> {
     let sealed = keep_each(shared, batches, may_spread);
-    shared.change(|catalog| {
-        batches
-            .iter()
-            .zip(sealed)
-            .try_for_each(|(batch, chunks)| chunks.map(|chunks| catalog.add(&batch.slot, chunks, Vec::new())))
-    })
+    shared.change(|catalog| add(catalog, batches, sealed))
+}
+
+fn add(catalog: &mut Catalog, batches: &[Batch], sealed: Vec<io::Result<Vec<Chunk>>>) -> io::Result<()> {
+    batches
+        .iter()
+        .zip(sealed)
+        .try_for_each(|(batch, chunks)| chunks.map(|chunks| catalog.add(&batch.slot, chunks, Vec::new())))
 }

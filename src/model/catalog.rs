@@ -121,6 +121,30 @@ impl Catalog {
         self.drafts[slot.source].is_changed |= self.drafts[slot.source].remarks.insert(remark);
     }
 
+    pub fn chunks_of(&self, file: u64) -> Vec<Arc<Chunk>> {
+        let segments = self.drafts.iter().flat_map(|draft| &draft.segments).filter(|((_, own), _)| *own == file);
+        segments.flat_map(|(_, segment)| segment.sealed.iter().cloned()).collect()
+    }
+
+    /// Drops records from the start of each source in a file, for as long as `count` names a whole chunk's. Returns how many.
+    pub fn drop_first(&mut self, file: u64, count: impl Fn(&Chunk) -> usize) -> usize {
+        let mut dropped = 0;
+        for draft in &mut self.drafts {
+            for (_, segment) in draft.segments.iter_mut().filter(|((_, own), _)| *own == file) {
+                while let Some((first, count)) = segment.sealed.first().map(|first| (first.clone(), count(first))) {
+                    dropped += count;
+                    if count < first.len() {
+                        segment.sealed[0] = first.without_first(count).into();
+                        break;
+                    }
+                    segment.sealed.remove(0);
+                }
+                (draft.settled, draft.standing, draft.is_changed) = (Default::default(), 0, true);
+            }
+        }
+        dropped
+    }
+
     /// Takes back a file that turned out to repeat another.
     pub fn retract(&mut self, file: u64) {
         for draft in self.drafts.iter_mut().filter(|draft| draft.segments.keys().any(|(_, own)| *own == file)) {

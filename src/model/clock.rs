@@ -59,8 +59,13 @@ impl Calendar {
                     .min_by_key(|&(year, near)| (Stamp::in_year(first, year) - near).abs());
                 // A log ends before its file's date, give or take a zone.
                 let mut earlier = (1970..=year_of(modified) + 1).rev().filter(is_possible);
-                let by_file = || earlier.find(|&year| Stamp::in_year(last, year) <= modified + DAY).unwrap_or(1970);
-                nearest.map(|(year, _)| (Basis::OtherSource, year)).unwrap_or_else(|| (Basis::FileDate, { by_file }()))
+                match nearest {
+                    Some((year, _)) => (Basis::OtherSource, year),
+                    None => (
+                        Basis::FileDate,
+                        earlier.find(|&year| Stamp::in_year(last, year) <= modified + DAY).unwrap_or(1970),
+                    ),
+                }
             }
         };
         Self { year, year_basis, zone, zone_basis }

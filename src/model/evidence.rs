@@ -35,6 +35,8 @@ pub struct Evidence {
     /// The last difference between a record's time and its wrapper's, and the vote that it came to.
     last_difference: Option<(Nanos, Option<i8>)>,
     wrapped: u32,
+    /// Its wrapper's local times are not those of its records.
+    has_foreign_wrapper: bool,
     pub has_leap_day: bool,
     pub components: [u32; Component::ALL.len()],
     pub formats: [u32; Format::ALL.len()],
@@ -79,6 +81,9 @@ impl Evidence {
         if let Some(wrapper) = wrapper.filter(|wrapper| says_more(*wrapper, stamp)) {
             self.compare_with_wrapper(stamp, wrapper);
         }
+        if let Some(wrapper) = wrapper.filter(|wrapper| wrapper.anchor != Anchor::Utc && *wrapper != stamp) {
+            self.compare_with_local_wrapper(stamp, wrapper);
+        }
         match &mut self.ends {
             Some((_, last)) => {
                 let previous = std::mem::replace(last, stamp);
@@ -119,13 +124,26 @@ impl Evidence {
         }
     }
 
+    /// The journal's short form gives a local time. A record that states its zone shows which that is.
+    fn compare_with_local_wrapper(&mut self, stamp: Stamp, wrapper: Stamp) {
+        if stamp.anchor != Anchor::Utc {
+            self.has_foreign_wrapper |= (stamp.nanos - wrapper.nanos + 10 * MINUTE).rem_euclid(DAY) > 20 * MINUTE;
+        } else if let Some(quarters) = quarter_hours(wrapper, stamp.nanos, 5 * MINUTE) {
+            self.wrapped += 1;
+            self.vote(Basis::Wrapper, quarters, 1);
+        }
+    }
+
     fn compare_neighbours(&mut self, earlier: Stamp, later: Stamp) {
         let (vague, sure) = if says_more(later, earlier) { (earlier, later) } else { (later, earlier) };
         self.note_year(Basis::Neighbour, vague, sure.nanos);
-        if let Some(quarters) = quarter_hours(vague, sure.nanos, 2 * SECOND).filter(|_| sure.anchor == Anchor::Utc) {
+        if let Some(quarters) = quarter_hours(vague, sure.nanos, 2 * MINUTE).filter(|_| sure.anchor == Anchor::Utc) {
             // A quiet quarter of an hour can imitate a zone. A step back in time cannot be that.
             let steps_back = (quarters > 0) == (vague == earlier) && quarters != 0;
-            self.vote(Basis::Neighbour, quarters, if steps_back { 2 } else { 1 });
+            let is_close = quarter_hours(vague, sure.nanos, 2 * SECOND).is_some();
+            if steps_back || is_close {
+                self.vote(Basis::Neighbour, quarters, u32::from(steps_back) + u32::from(is_close));
+            }
         }
     }
 
@@ -142,8 +160,8 @@ impl Evidence {
         let votes = |basis| self.votes.iter().filter(move |(from, ..)| *from == basis);
         let winner = |basis| votes(basis).max_by_key(|(_, quarters, count)| (*count, -quarters.abs(), *quarters));
         let all: u32 = votes(Basis::Neighbour).map(|(.., count)| count).sum();
-        let by_wrapper =
-            winner(Basis::Wrapper).filter(|(.., count)| u64::from(*count) * 5 >= u64::from(self.wrapped) * 3);
+        let by_wrapper = winner(Basis::Wrapper)
+            .filter(|(.., count)| !self.has_foreign_wrapper && u64::from(*count) * 5 >= u64::from(self.wrapped) * 3);
         let by_neighbours =
             || winner(Basis::Neighbour).filter(|(_, zone, count)| *zone == 0 || (*count >= 2 && count * 2 > all));
         by_wrapper.or_else(by_neighbours).map(|&(basis, quarters, _)| (basis, Nanos::from(quarters) * QUARTER_HOUR))
@@ -175,6 +193,7 @@ impl Evidence {
         add(&mut self.formats, &next.formats);
         add(&mut self.levels, &next.levels);
         self.wrapped += next.wrapped;
+        self.has_foreign_wrapper |= next.has_foreign_wrapper;
         self.cut_records += next.cut_records;
         self.has_leap_day |= next.has_leap_day;
         years

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::Bits;
-use super::chunk::{Chunk, Tag};
+use super::chunk::{Chunk, Tag, extents};
 use super::evidence::{Basis, Evidence};
 use crate::parse::facts::component::Component;
 use crate::parse::split::Found;
@@ -115,13 +115,6 @@ impl<'a> Indexer<'a> {
             return;
         }
         columns.starts.push((self.end - columns.start) as u32);
-        let mut extents: [Option<(Nanos, Nanos)>; 3] = [None; 3];
-        for (&time, anchor) in columns.times.iter().zip(columns.tags.iter().map(|tag| tag.anchor())) {
-            if let Some(anchor) = anchor {
-                let (earliest, latest) = extents[anchor as usize].get_or_insert((time, time));
-                (*earliest, *latest) = (time.min(*earliest), time.max(*latest));
-            }
-        }
         // Copied to fit: shrinking in place would leave holes all over the heap.
         self.chunks.push(Chunk {
             place: self.place.part(columns.start as u64, (self.end - columns.start) as u64),
@@ -130,7 +123,7 @@ impl<'a> Indexer<'a> {
             tags: columns.tags.as_slice().into(),
             line_jumps: columns.line_jumps.as_slice().into(),
             lines_before: 0,
-            extents,
+            extents: extents(&columns.times, &columns.tags),
             evidence: columns.evidence,
             facts: OnceLock::new(),
             read_fault: OnceLock::new(),

@@ -46,6 +46,11 @@ const CLASSES: [u8; 256] = {
     classes
 };
 
+/// Whether the bracket between two texts opens a list of errors, and not a tag such as gRPC's `[core]`.
+pub fn starts_a_list(before: &str, after: &str) -> bool {
+    (before.is_empty() || before.ends_with("error: ")) && !after.split(' ').next().unwrap_or_default().contains(']')
+}
+
 /// A reusable buffer, since every record passes through one.
 #[derive(Default)]
 pub struct Shape {
@@ -166,7 +171,7 @@ impl Shape {
                 at += bytes[at..].iter().take_while(|next| next.is_ascii_whitespace()).count();
                 copied = at;
             } else if byte == b'['
-                && (start == 0 || text[..start].ends_with("error: "))
+                && starts_a_list(&text[..start], &text[at..])
                 && let Some((first, _)) = text[at..].split_once(", ").filter(|(first, _)| first.contains(' '))
             {
                 // A list of errors is told by its first.

@@ -97,7 +97,8 @@ impl Query {
     }
 
     pub fn names_a_field(&self) -> bool {
-        self.conditions.iter().any(|condition| !condition.fields().is_empty())
+        let names_one = |term: &Term| matches!(term, Term::Key(Key::Field(_) | Key::Source | Key::Component, ..));
+        self.conditions.iter().any(|condition| condition.has(&names_one))
     }
 
     /// A search to make while loading, if every match must hold some piece of text.

@@ -37,7 +37,7 @@ impl Literal {
                 is(a | case, first) & is(b | case, middle) & is(c | case, last)
             })?;
             let found = text.get(start..start + wanted.len())?;
-            if if self.ignores_case { found.eq_ignore_ascii_case(wanted) } else { found == wanted } {
+            if found == wanted || (self.ignores_case && found.eq_ignore_ascii_case(wanted)) {
                 return Some(start + wanted.len());
             }
             from = start + 1;

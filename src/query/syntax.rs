@@ -186,10 +186,24 @@ impl<'a> Parser<'a> {
             OPERATORS.into_iter().find(|operator| !name.is_empty() && self.text[self.at..].starts_with(operator))
         {
             self.at += operator.len();
-            let (from, value) = (self.at, self.word()?);
+            let (from, mut value) = (self.at, self.word()?);
+            if let Word::Bare(date) = &mut value
+                && name == "time"
+                && let Some(clock) = self.clock_after(date)
+            {
+                *date = format!("{date}T{clock}");
+            }
             let term = comparison(Key::named(&name), operator, value, self.zone)
                 .map_err(|message| error(message, from..self.at))?;
             return Ok(if operator == "!=" { Expr::Not(Expr::Term(term).into()) } else { Expr::Term(term) });
+        }
+        let after = self.text[self.at..].trim_start();
+        if !matches!(Key::named(&name), Key::Field(_))
+            && !rest.starts_with('"')
+            && OPERATORS.iter().any(|one| after.starts_with(one))
+        {
+            let place = self.at..self.text.len() - after.len() + 1;
+            return Err(error(format!("write it without spaces, or quote \"{name}\" to search for the word"), place));
         }
         self.at = start;
         let matcher = match self.word()? {
@@ -198,6 +212,15 @@ impl<'a> Parser<'a> {
             Word::Bare(text) | Word::Quoted(text) => Matcher::substring(&text),
         };
         matcher.map(|matcher| Expr::Term(Term::text(matcher))).map_err(|message| error(message, start..self.at))
+    }
+
+    /// Takes the time of day that follows a date, as in `2026-03-14 09:27`.
+    fn clock_after(&mut self, date: &str) -> Option<&'a str> {
+        let rest = self.text[self.at..].strip_prefix(' ').filter(|_| date.len() == "2026-03-14".len())?;
+        let clock = &rest[..self.word_length(rest)];
+        Moment::parse(&format!("{date}T{clock}"), self.zone).filter(|_| clock.contains(':'))?;
+        self.at += 1 + clock.len();
+        Some(clock)
     }
 
     fn word(&mut self) -> Result<Word, QueryError> {

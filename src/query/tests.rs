@@ -177,6 +177,7 @@ fn the_terms_that_the_naive_evaluator_lacks() {
         ("saw or dial failed", 2),
         ("(saw or dial) failed", 1),
         ("not found", 1),
+        ("time>=2026-03-14 09:00:03", 3),
     ] {
         assert_eq!(selected(&snapshot, query).len(), count, "{query}");
     }
@@ -184,9 +185,14 @@ fn the_terms_that_the_naive_evaluator_lacks() {
 
 #[test]
 fn a_mistake_is_marked_where_it_is() {
-    for (query, place) in
-        [("a (b", "("), ("level>=loud", "loud"), ("x /a(/", "/a(/"), ("is:odd", "is:odd"), ("a or", "")]
-    {
+    for (query, place) in [
+        ("a (b", "("),
+        ("level>=loud", "loud"),
+        ("x /a(/", "/a(/"),
+        ("is:odd", "is:odd"),
+        ("a or", ""),
+        ("level = error", " ="),
+    ] {
         assert_eq!(&query[Query::parse(query, &Zone::default()).unwrap_err().place], place);
     }
     assert!(Query::parse(&"(".repeat(10_000), &Zone::default()).is_err());
@@ -202,6 +208,9 @@ fn fields_and_values_are_completed_and_a_misspelt_field_gets_a_hint() {
     assert!(complete("reconc", &vocabulary).1[0].starts_with("reconcileID"));
     let hint = vocabulary.hint(&parsed("reconcileId=r1"), &snapshot, &Cancel::default()).unwrap();
     assert!(hint.contains("reconcileID") && hint.contains("quote"), "{hint}");
+    for (query, advice) in [("took>100", "a unit"), ("source=od", "there are odd")] {
+        assert!(vocabulary.hint(&parsed(query), &snapshot, &Cancel::default()).unwrap().contains(advice));
+    }
 }
 
 #[test]

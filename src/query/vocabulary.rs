@@ -10,6 +10,8 @@ use super::eval::Evaluation;
 use super::term::{Expr, Key, Term, Test};
 use crate::model::{Bits, Cancel, Names, Part, Snapshot, Text};
 use crate::parse::{Level, Value};
+use crate::text::listed;
+use crate::time::duration;
 
 const SAMPLED_PARTS: usize = 64;
 const SAMPLED_RECORDS: usize = 8000;
@@ -77,13 +79,44 @@ impl Vocabulary {
         Self { values }
     }
 
-    /// Advice about the first field in a query that no record has.
+    /// Advice about the first term of a query that no record can match.
     pub fn hint(&self, query: &Query, snapshot: &Snapshot, cancel: &Cancel) -> Option<String> {
+        let mut hint = None;
+        for condition in &query.conditions {
+            condition.each_wanted(&mut |term| hint = hint.take().or_else(|| self.about_value(term)));
+        }
+        hint.or_else(|| self.about_field(query, snapshot, cancel))
+    }
+
+    fn about_value(&self, term: &Term) -> Option<String> {
+        match term {
+            Term::Key(key @ (Key::Source | Key::Component), test @ Test::Text(_), _) => {
+                let name = if *key == Key::Source { "source" } else { "component" };
+                let known: Vec<&str> = self.values[name].iter().map(String::as_str).collect();
+                let is_hopeless = !known.is_empty() && !known.iter().any(|value| test.passes(value));
+                is_hopeless
+                    .then(|| format!("no {name} has that name; there are {}; {name}~= matches a part", listed(&known)))
+            }
+            Term::Key(Key::Field(name), Test::Number(..), _) => {
+                let example = self.values.get(name)?.first().filter(|value| duration::parse(value).is_some())?;
+                Some(format!("'{name}' holds durations such as {example}, so give the number a unit"))
+            }
+            _ => None,
+        }
+    }
+
+    fn about_field(&self, query: &Query, snapshot: &Snapshot, cancel: &Cancel) -> Option<String> {
         let is_anywhere = |name: &str| {
             let has = [Expr::Term(Term::key(Key::Field(name.to_owned()), Test::Exists))];
             // A search made while loading may have left most records unparsed.
             let word = name.rsplit('.').next().map_or(name, |last| if last == "error" { "err" } else { last });
-            let holds_word = |text: &Text<'_>| memchr::memmem::find(text.bytes(), word.as_bytes()).is_some();
+            let holds_word = |text: &Text<'_>| {
+                let (text, is_edge) = (text.bytes(), |byte: Option<&u8>| !byte.is_some_and(u8::is_ascii_alphanumeric));
+                memchr::memmem::find_iter(text, word).any(|at| {
+                    is_edge(text.get(at.wrapping_sub(1)))
+                        && matches!(text.get(at + word.len()), Some(b'=' | b'"' | b':'))
+                })
+            };
             let mentions = |part: &Part| part.with_text(0..part.len(), holds_word) == Some(true);
             let in_part = |part: &Part| {
                 cancel.check().is_none()

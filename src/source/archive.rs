@@ -69,6 +69,7 @@ fn visit_zip_entry<R: Read>(mut entry: zip::read::ZipFile<'_, R>, visit: &mut dy
 
 fn damaged(format: &str, error: &io::Error) -> io::Error {
     match super::cause(error) {
+        cause if error.kind() == io::ErrorKind::QuotaExceeded => super::stopped(cause),
         cause if cause.contains("cut short") => io::Error::other(cause),
         cause => io::Error::other(format!("the {format} archive is damaged or cut short ({cause})")),
     }

@@ -88,6 +88,8 @@ impl Child {
         if children.is_closed {
             return Err(io::Error::other("ktrail is exiting"));
         }
+        // It is started first, so that only a moment passes before it knows the child.
+        children.tell_watchdog();
         let mut child =
             command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
         let group = Pid::from_child(&child);

@@ -11,15 +11,13 @@ use serde_json::Value;
 use super::child::{Child, Exit};
 use crate::time::{Nanos, SECOND, Stamp, rfc3339};
 
-/// Where control planes keep their pods: kubeadm and its relatives, then OpenShift.
-const CONTROL_PLANES: [&[(&str, &str)]; 2] = [
-    &[("kube-system", "tier=control-plane")],
-    &[
-        ("openshift-etcd", "app=etcd"),
-        ("openshift-kube-apiserver", "app=openshift-kube-apiserver"),
-        ("openshift-kube-controller-manager", "app=kube-controller-manager"),
-        ("openshift-kube-scheduler", "app=openshift-kube-scheduler"),
-    ],
+/// The namespaces and labels of control planes' pods.
+const KUBEADM: (&str, &str) = ("kube-system", "tier=control-plane");
+const OPENSHIFT: [(&str, &str); 4] = [
+    ("openshift-etcd", "app=etcd"),
+    ("openshift-kube-apiserver", "app=openshift-kube-apiserver"),
+    ("openshift-kube-controller-manager", "app=kube-controller-manager"),
+    ("openshift-kube-scheduler", "app=openshift-kube-scheduler"),
 ];
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -86,13 +84,16 @@ impl Kubectl {
         if self.namespace.is_some() || self.selector.is_some() {
             return self.list(self.namespace.as_deref(), self.selector.as_deref());
         }
-        let list_all = |places: &[(&str, &str)]| -> Result<Vec<Container>, Failure> {
-            let lists = places.iter().map(|(namespace, selector)| self.list(Some(namespace), Some(selector)));
-            Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
+        let found = self.list(Some(KUBEADM.0), Some(KUBEADM.1))?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let in_place = |(namespace, selector)| match self.list(Some(namespace), Some(selector)) {
+            // Off OpenShift, a user may well not be allowed to look there.
+            Err(failure) if failure.cause.contains("Forbidden") => Ok(Vec::new()),
+            listed => listed,
         };
-        let found = list_all(CONTROL_PLANES[0])?;
-        // A user who may not look into OpenShift's namespaces is not on OpenShift, as far as we can tell.
-        Ok(if found.is_empty() { list_all(CONTROL_PLANES[1]).unwrap_or_default() } else { found })
+        Ok(OPENSHIFT.into_iter().map(in_place).collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     fn list(&self, namespace: Option<&str>, selector: Option<&str>) -> Result<Vec<Container>, Failure> {

@@ -119,7 +119,7 @@ fn pod_of(path: &str) -> Option<(String, String, i64)> {
 }
 
 /// must-gather puts everything under a folder named after an image and its digest.
-fn shortened(path: &str) -> String {
+pub fn shortened(path: &str) -> String {
     path.split('/').filter(|part| !(part.len() > 64 && part.contains("sha256"))).collect::<Vec<_>>().join("/")
 }
 

@@ -146,6 +146,7 @@ impl Trail {
                 self.current = Some(current);
             } else {
                 current.identity = current.identity.filter(|_| !is_same);
+                current.last_growth = Instant::now();
                 self.past.push(current);
                 self.drain_past(sink)?;
                 has_rotated = true;
@@ -155,7 +156,12 @@ impl Trail {
             self.read_rotated_files(opened, sink)?;
         }
         if let Some(file) = file.filter(|_| has_rotated) {
-            let mut current = self.resumed(&file, opened, sink).unwrap_or_else(|| self.generation());
+            let resumed = self.resumed(&file, opened, sink);
+            // A truncated file's last line may have no end, and no copy has come to finish it.
+            if let Some(old) = self.past.last().filter(|old| resumed.is_none() && old.file.is_none()) {
+                sink.generation_ended(old.number)?;
+            }
+            let mut current = resumed.unwrap_or_else(|| self.generation());
             current.identity = opened;
             current.drain(&file, sink)?;
             current.file = self.may_hold_files.then_some(file);
@@ -245,25 +251,43 @@ impl Trail {
 
     /// Returns whether the file could be read to its end. One that is being compressed cannot yet.
     fn read_rotated(&mut self, file: File, sink: &mut dyn Sink) -> io::Result<bool> {
-        let packed = Peeked::new(file);
-        let mut text = Peeked::new(match Content::of(packed.start()) {
-            Content::Compressed(compression) => Box::new(compression.decode(packed)) as Box<dyn Read>,
-            _ => Box::new(packed),
-        });
+        let from_the_start = || {
+            let packed = Peeked::new(At { file: &file, offset: 0 });
+            Peeked::new(match Content::of(packed.start()) {
+                Content::Compressed(compression) => Box::new(compression.decode(packed)) as Box<dyn Read>,
+                _ => Box::new(packed),
+            })
+        };
+        let start = from_the_start().start().to_vec();
+        // Logs can start alike, with a banner, so a generation is known by the last bytes read of it too.
+        let after = |known: &Generation| {
+            let (mut text, mut tail) = (known.starts_like(&start).then(from_the_start)?, vec![0; known.tail.len()]);
+            let before = known.offset - tail.len() as u64;
+            let read =
+                io::copy(&mut (&mut text).take(before), &mut io::sink()).and_then(|_| text.read_exact(&mut tail));
+            match read {
+                Ok(()) => (tail == known.tail).then_some(Some(text)),
+                // It may be a copy that is still being made.
+                Err(_) => Some(None),
+            }
+        };
         // A copy of the current file is made before that is truncated, and is of no use until then.
-        if text.start().is_empty() || self.current.as_ref().is_some_and(|current| current.starts_like(text.start())) {
+        if start.is_empty() || self.current.as_ref().and_then(after).is_some() {
             return Ok(false);
         }
-        let known = self.past.iter().rposition(|known| known.starts_like(text.start()));
-        let position = known.unwrap_or_else(|| {
-            let generation = self.generation();
-            self.past.push(generation);
-            self.past.len() - 1
-        });
+        let mut known: Vec<_> =
+            self.past.iter().enumerate().filter_map(|(at, known)| Some((at, after(known)?))).collect();
+        known.sort_by_key(|(_, text)| text.is_some());
+        let (position, mut text) = match known.pop() {
+            Some((position, Some(text))) => (position, text),
+            Some((_, None)) if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age < GRACE) => return Ok(false),
+            _ => {
+                let generation = self.generation();
+                self.past.push(generation);
+                (self.past.len() - 1, from_the_start())
+            }
+        };
         let generation = &mut self.past[position];
-        if io::copy(&mut (&mut text).take(generation.offset), &mut io::sink()).is_err() {
-            return Ok(false);
-        }
         let mut buffer = vec![0; PORTION];
         loop {
             let (length, damage) = fill(&mut text, &mut buffer);

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::{Place, Store, cause};
+use super::{Place, Store, cause, stopped};
 use crate::text;
 
 pub struct Spool {
@@ -28,7 +28,7 @@ impl Spool {
     pub fn keep(&self, bytes: &[u8]) -> io::Result<Place> {
         let create = || tempfile::tempfile_in(&self.folder).map(|file| Arc::new(Store::Spool(file)));
         let store = self.store.get_or_init(|| create().map_err(|error| self.failure(&error).to_string()));
-        let store = store.clone().map_err(io::Error::other)?;
+        let store = store.clone().map_err(stopped)?;
         let offset = self.reserve(bytes.len())?;
         if let Store::Spool(file) = &*store {
             file.write_all_at(bytes, offset).map_err(|error| self.failure(&error))?;
@@ -59,17 +59,13 @@ impl Spool {
         let offset = self.used.fetch_add(length as u64, Ordering::Relaxed);
         if offset + length as u64 > self.limit {
             let limit = text::size(self.limit);
-            return Err(io::Error::other(format!(
-                "the spool is full at {limit}, so reading stopped; raise --spool-limit"
-            )));
+            return Err(stopped(format!("the spool is full at {limit}, so reading stopped; raise --spool-limit")));
         }
         Ok(offset)
     }
 
     fn failure(&self, error: &io::Error) -> io::Error {
         let (folder, cause) = (self.folder.display(), cause(error));
-        io::Error::other(format!(
-            "cannot write the spool in {folder} ({cause}), so reading stopped; move it with --spool-dir"
-        ))
+        stopped(format!("cannot write the spool in {folder} ({cause}), so reading stopped; move it with --spool-dir"))
     }
 }

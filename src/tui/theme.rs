@@ -66,7 +66,11 @@ impl Theme {
         Self {
             tab: accent.patch(basic.tab).patch(basic.bold),
             found: warning.patch(basic.found),
-            cursor: if has_many { Style::new().bg(Indexed(if is_light { 254 } else { 237 })) } else { basic.bold },
+            cursor: match (has_many, is_light) {
+                (true, false) => Style::new().fg(Indexed(254)).bg(Indexed(237)),
+                (true, true) => Style::new().fg(Indexed(234)).bg(Indexed(254)),
+                (false, _) => basic.bold,
+            },
             sources: [accent, other, good, violet, teal],
             dim,
             accent,
@@ -76,6 +80,10 @@ impl Theme {
             other,
             ..basic
         }
+    }
+
+    pub fn has_colour(&self) -> bool {
+        self.accent != self.plain
     }
 
     pub fn level(&self, level: Option<Level>) -> Style {

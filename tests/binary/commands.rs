@@ -97,8 +97,9 @@ fn following_prints_matches_as_they_come() {
 fn no_child_outlives_it() {
     let home = tempdir().unwrap();
     assert!(Command::new("mkfifo").arg(home.path().join("held")).status().unwrap().success());
-    let running = Running::start(&mut ktrail(home.path(), &["-f", "--exec", "sleep 600 > held & wait"]));
+    let running = Running::start(&mut ktrail(home.path(), &["-f", "--exec", "sleep 90 > held & echo started; wait"]));
     let (mut held, (ended, waiting)) = (fs::File::open(home.path().join("held")).unwrap(), std::sync::mpsc::channel());
+    assert!(running.line().ends_with("started"));
     drop(running);
     // The pipe ends when the last process that holds it does.
     std::thread::spawn(move || ended.send(std::io::copy(&mut held, &mut std::io::sink())));

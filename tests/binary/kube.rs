@@ -66,6 +66,14 @@ fn following_has_no_gap_or_repeat_through_an_outage_and_a_restart() {
 }
 
 #[test]
+fn a_previous_log_that_is_gone_does_not_hide_the_current_one() {
+    let home = tempdir().unwrap();
+    put(home.path(), "pods.json", pods(1));
+    put(home.path(), "current.txt", log(0..2));
+    assert_eq!(outcome(&mut ktrail(home.path(), &["-c", "--kube", "--kubectl", STAND_IN])).1, "2\n");
+}
+
+#[test]
 fn a_missing_kubectl_and_a_refused_login_are_named() {
     let home = tempdir().unwrap();
     put(home.path(), "refusal", "error: You must be logged in to the server (Unauthorized)".to_owned());

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::harvest::{Harvest, Run, Tally};
 use super::signature::{Severity, Signature, Span, Verdict};
 use crate::analysis::{Scope, milestones};
+use crate::model::RecordId;
 use crate::parse::facts::milestone::Milestone;
 use crate::time::{MINUTE, Nanos, SECOND};
 
@@ -50,7 +51,7 @@ fn share(runs: &[&Run], number: usize) -> Option<Tally> {
 
 /// In order of their starts.
 pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest>) -> Option<Vec<Episode<'a>>> {
-    let mut threads = BTreeMap::<(usize, &str), (Vec<&Run>, Vec<Nanos>)>::new();
+    let mut threads = BTreeMap::<(usize, &str), (Vec<&Run>, Vec<(Nanos, RecordId)>)>::new();
     for harvest in harvests {
         harvest.runs.iter().for_each(|run| threads.entry((run.signature, &run.subject)).or_default().0.push(run));
         harvest
@@ -64,8 +65,16 @@ pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest
         let signature = &scope.analyst.signatures.all[number];
         runs.sort_by_key(|run| run.all.start);
         recoveries.sort_unstable();
-        let recovery_after =
-            |tally: &Tally| recoveries.get(recoveries.partition_point(|&time| time < tally.last.0)).copied();
+        // Where the subject is a component, one replica's start is not another's recovery.
+        let is_in_a_pod =
+            |id: RecordId| scope.snapshot.source(id.source).is_some_and(|own| own.origin.container.is_some());
+        let are_replicas = |one: RecordId, other: RecordId| {
+            signature.subject.is_empty() && one.source != other.source && is_in_a_pod(one) && is_in_a_pod(other)
+        };
+        let recovery_after = |tally: &Tally| {
+            let later = &recoveries[recoveries.partition_point(|&recovery| recovery < tally.last)..];
+            later.iter().take(100).find(|(_, id)| !are_replicas(*id, tally.last.1)).map(|(time, _)| *time)
+        };
         let mut rest = &runs[..];
         while let Some(first) = rest.first() {
             let (mut all, mut length) = (first.all, 1);
@@ -79,7 +88,7 @@ pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest
             rest = &rest[length..];
             let outcome = match recovery_after(&all) {
                 Some(time) if rest.first().is_none_or(|next| time <= next.all.start) => Outcome::Recovered(time),
-                _ if !signature.recovered_by.is_empty() => Outcome::Unrecovered,
+                _ if !signature.recovered_by.is_empty() && !signature.ends_in_silence => Outcome::Unrecovered,
                 _ => outcome_by_silence(&all, log_end, signature.gap.0),
             };
             let own_starts = starts.get(&all.first.1.source).map_or(&[][..], Vec::as_slice);

@@ -73,7 +73,7 @@ pub struct Run {
 pub struct Harvest {
     pub runs: Vec<Run>,
     /// By signature and subject.
-    pub recoveries: Vec<(usize, Arc<str>, Nanos)>,
+    pub recoveries: Vec<(usize, Arc<str>, (Nanos, RecordId))>,
     /// The errors that no signature matches, each with its shape's key.
     pub strays: Vec<(u64, u16)>,
 }
@@ -139,7 +139,7 @@ impl Harvest {
                 .get_key_value(&*subject)
                 .map_or_else(|| (Arc::from(&*subject), None), |(subject, run)| (subject.clone(), *run));
             if !matched.has(index) {
-                self.recoveries.push((number, subject.clone(), part.time(index)));
+                self.recoveries.push((number, subject.clone(), (part.time(index), part.record_id(index))));
                 open.insert(subject, None);
                 continue;
             }

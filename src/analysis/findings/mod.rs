@@ -18,7 +18,7 @@ use harvest::Tally;
 pub use signature::{Severity, Signatures};
 
 use super::{Scope, complaint_of, gist};
-use crate::model::{RecordId, Selection};
+use crate::model::{RecordId, Selection, Source};
 use crate::text::{counted, grouped, listed, times};
 use crate::time::{Nanos, Zone, duration};
 
@@ -78,7 +78,7 @@ impl Finding {
             ),
             Outcome::Stopped => "It stopped, and the log goes on without it.".to_owned(),
             Outcome::Unrecovered => "No recovery is logged.".to_owned(),
-            Outcome::Ongoing => "It may still be going on: the log ends soon after.".to_owned(),
+            Outcome::Ongoing => "It may still be going on: its log ends soon after.".to_owned(),
         })
     }
 }
@@ -192,6 +192,8 @@ fn describe(scope: &Scope, group: &[&Episode<'_>]) -> Finding {
     let mut records: Vec<RecordId> =
         group.iter().flat_map(|episode| &episode.runs).flat_map(|run| &run.records).copied().collect();
     records.sort_unstable();
+    let summary =
+        summary + &replica_of(scope, &records).filter(|_| verdict.severity != Severity::Harmless).unwrap_or_default();
     Finding {
         id: 0,
         signature: signature.name.clone(),
@@ -223,6 +225,18 @@ fn describe(scope: &Scope, group: &[&Episode<'_>]) -> Finding {
         evidence: evidence(&lead.all, &lead.judged, &verdict.summary.0),
         records: records.into(),
     }
+}
+
+/// Which of several replicas logged all of some records, which are in order.
+fn replica_of(scope: &Scope, records: &[RecordId]) -> Option<String> {
+    let (first, last) = (records.first()?.source, records.last()?.source);
+    let own = scope.snapshot.source(first).filter(|own| first == last && own.origin.component.is_some())?;
+    let is_twin = |other: &Arc<Source>| {
+        other.origin.id != first
+            && other.origin.component == own.origin.component
+            && other.formats()[0] == own.formats()[0]
+    };
+    scope.snapshot.sources.iter().any(is_twin).then(|| format!(" Logged by {}.", scope.snapshot.label(first)))
 }
 
 /// The record that the summary quotes comes first.

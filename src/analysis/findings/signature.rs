@@ -52,6 +52,9 @@ pub struct Signature {
     pub gap: Span,
     #[serde(default, deserialize_with = "one_or_more")]
     pub recovered_by: Vec<Query>,
+    /// Silence counts as recovery too.
+    #[serde(default)]
+    pub ends_in_silence: bool,
     #[serde(default)]
     pub caused_by: Vec<Cause>,
     #[serde(default)]

@@ -46,6 +46,9 @@ fn failures() -> Vec<(&'static str, Severity, String, String)> {
         }
     };
     let waited = "I request.go:1] Waited for 1.5s due to client-side throttling, not priority and fairness, request: GET:https://h/api";
+    let refused = "E a.go:1] Get \"https://h/api\": dial tcp 10.0.0.1:6443: connect: connection refused";
+    let held_back = "E pod_workers.go:1] CrashLoopBackOff: back-off 5m0s restarting failed container=etcd pod=etcd-n1";
+    let rejected = r#"I httplog.go:1] "HTTP" verb="GET" URI="/api" latency="1ms" resp=429"#;
     let started = |at| etcd(at, "info", "starting an etcd server", "");
     let detaching = condition(LATE, "edge1", "Detaching");
     let deleted = "I event.go:1] Event(v1.ObjectReference{Kind:\"Deployment\", Namespace:\"a\", Name:\"b\"}): type: 'Normal' reason: 'ClusterNamespaceDeletion' cluster namespace edge1 is deleted";
@@ -111,6 +114,14 @@ fn failures() -> Vec<(&'static str, Severity, String, String)> {
             repeated(LATE, 8, 1000, reconcile("refused")),
             repeated(LATE, 8, 1000, reconcile("the object has been modified")),
         ),
+        ("apiserver-unreachable", Critical, often(3_000_000, 60, 10_000, refused), often(100, 5, 1000, refused)),
+        (
+            "crash-loop",
+            Critical,
+            often(3_000_000, 60, 10_000, held_back),
+            once("I a.go:1] Watching for CrashLoopBackOff"),
+        ),
+        ("requests-rejected", Warning, often(LATE, 100, 100, rejected), often(LATE, 10, 100, rejected)),
         ("client-throttled", Warning, often(LATE, 8, 10_000, waited), often(LATE, 2, 10_000, waited)),
     ]
 }
@@ -173,6 +184,12 @@ fn noise() -> Vec<(&'static str, String, String)> {
             "W a.go:1] Continuing without authentication configuration.",
             "Continuing",
             "Stopping",
+        ),
+        pair(
+            "watch-list-fallback",
+            "E a.go:1] The watchlist request ended with an error: the feature is disabled",
+            "is disabled",
+            "broke",
         ),
         pair(
             "events-at-exit",
@@ -273,4 +290,25 @@ fn a_faulty_file_is_named_with_its_line_and_cause() {
         let word = to.split(|letter: char| !letter.is_alphabetic()).rfind(|word| word.len() == 4).unwrap();
         assert!(error.starts_with(expected) && error.contains(word), "{error}");
     }
+}
+
+#[test]
+fn an_exit_is_critical_unless_that_replica_starts_again_after_it() {
+    let (start, end) = (|at| klog(at, "I a.go:1] Version: v1.30.0"), klog(5000, "F a.go:1] cannot go on"));
+    let severity = |log: String| {
+        let all = of(&scope(&load(&[("log", &log)]), "")).unwrap();
+        all.iter().find(|one| one.signature == "component-exited").map(|one| one.severity)
+    };
+    let in_pod = |pod: &str, line: &str| format!("[pod/{pod}/kube-scheduler] {line}");
+    assert_eq!(severity(start(0) + "panic: no\n"), Some(Critical));
+    assert_eq!(severity(start(0) + "Error: unknown flag: --insecure-port\n"), Some(Critical));
+    assert_eq!(severity(start(0) + &klog(1, r#"E run.go:74] "command failed" err="bad flag""#)), Some(Critical));
+    assert_eq!(severity(in_pod("cp1", &end) + &in_pod("cp2", &start(9000))), Some(Critical));
+    assert_eq!(severity(in_pod("cp1", &end) + &in_pod("cp1", &start(9000))), Some(Warning));
+}
+
+#[test]
+fn a_summary_quotes_the_end_of_a_grpc_error() {
+    let failure = r#"W logging.go:59] [core] [Channel #1] grpc: addrConn.createTransport failed to connect to {Addr: "127.0.0.1:2379", ServerName: "127.0.0.1", }. Err: connection error: x509: certificate has expired"#;
+    assert!(findings(&klog(LATE, failure))[0].summary.ends_with("x509: certificate has expired."));
 }

@@ -25,6 +25,7 @@ use window::Reader;
 
 use crate::model::{Record, RecordId, Snapshot, SourceId};
 use crate::parse::facts::Kinds;
+use crate::parse::facts::milestone::{self, Milestone};
 use crate::parse::stack::{Frame, frames};
 use crate::time::Nanos;
 
@@ -134,10 +135,14 @@ impl Linker {
             remarks,
         };
         let mut follower = Follower { reader: &self.reader, clocks: self.clocks(), chain: &mut chain };
-        match () {
-            () if kinds.contains(Kinds::REQUEST) => follower.start_at_request(),
-            () if kinds.contains(Kinds::ETCD) => follower.start_at_etcd(),
-            () => follower.start_at_error(&Complaint::of(&record.part, record.index, &entry)),
+        let is_loss =
+            milestone::of(&entry) == Some(Milestone::LostLease) || milestone::is_leadership_lost(&entry.message);
+        if kinds.contains(Kinds::REQUEST) {
+            follower.start_at_request();
+        } else if kinds.contains(Kinds::ETCD) {
+            follower.start_at_etcd();
+        } else if !is_loss || follower.start_at_lost_lease().is_none() {
+            follower.start_at_error(&Complaint::of(&record.part, record.index, &entry));
         }
         reconcile::link(&self.reader.snapshot, &mut chain);
         let sources: std::collections::BTreeSet<SourceId> = chain.records().map(|record| record.id().source).collect();

@@ -1,5 +1,7 @@
 //! Chains along a request: from an error to the apiserver and on to etcd, and the other way.
 
+use std::sync::Arc;
+
 use super::call::Call;
 use super::clocks::Clocks;
 use super::complaint::{Clue, Complaint, FARTHEST};
@@ -9,7 +11,7 @@ use super::{Chain, Confidence, Kind};
 use crate::analysis::etcd::{Event, Incident, Request};
 use crate::model::{RecordId, Source};
 use crate::parse::facts::Kinds;
-use crate::time::{MILLI, Nanos, duration};
+use crate::time::{MILLI, MINUTE, Nanos, duration};
 
 /// How many of the requests that a stall held up are listed.
 const MOST_DELAYED: usize = 12;
@@ -47,7 +49,7 @@ impl Follower<'_> {
         self.reader.calls(from - margin - self.clocks.widest(), to + margin + self.clocks.widest(), 0)
     }
 
-    pub fn start_at_error(&mut self, complaint: &Complaint) {
+    fn follow_error(&mut self, complaint: &Complaint, from: Reach) {
         let calls = if complaint.clue == Clue::None && complaint.audit_id.is_empty() {
             Vec::new()
         } else {
@@ -55,12 +57,31 @@ impl Follower<'_> {
         };
         for (at, found) in complaint.matches(&calls, self.clocks).into_iter().enumerate() {
             self.chain.clock_ahead = self.clocks.ahead(complaint.record.source, found.call);
-            self.add_call(found.call, START, found.confidence, &found.why);
+            self.add_call(found.call, from, found.confidence, &found.why);
             if at == 0 && !complaint.is_refusal {
-                self.down_to_etcd(found.call, START.then(found.confidence));
+                self.down_to_etcd(found.call, from.then(found.confidence));
             }
         }
+    }
+
+    pub fn start_at_error(&mut self, complaint: &Complaint) {
+        self.follow_error(complaint, START);
         self.chain.note = self.why_no_trace(complaint);
+    }
+
+    /// A lost lease names no request, but the failed renewal before it does.
+    pub fn start_at_lost_lease(&mut self) -> Option<()> {
+        let (id, time) = (self.chain.record.id(), self.chain.record.time());
+        let is_renewal = |one: &&Arc<Complaint>| {
+            self.reader.snapshot.record(one.record).is_some_and(|record| record.entry().file() == "leaderelection.go")
+        };
+        let earlier = self.reader.complaints(time - 2 * MINUTE, time, |part| part.origin.id == id.source);
+        let renewal = earlier.iter().filter(|one| one.record < id).rfind(is_renewal)?;
+        self.add(Kind::Error, START, Confidence::Possible, "the last failed renewal before it", renewal.record, 0);
+        self.follow_error(renewal, START.then(Confidence::Possible));
+        self.chain.note =
+            Some("The loss itself names no request. This is the chain of the renewal before it.".to_owned());
+        Some(())
     }
 
     pub fn start_at_request(&mut self) {

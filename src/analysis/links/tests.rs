@@ -159,3 +159,11 @@ fn a_reconcile_error_leads_to_its_attempt_its_retries_and_its_cluster() {
         (vec![("log", 1), ("log", 5)], vec![("log", 2)])
     );
 }
+
+#[test]
+fn a_lost_lease_leads_to_the_renewal_that_failed() {
+    let client = error(1901, "a") + &klog(5000, "E server.go:1] Leaderelection lost");
+    let chain = chain(&[("kube-apiserver", &trace(1000, 900, "a", "x")), ("client", &client)], "election lost");
+    let links: Vec<_> = chain.links.iter().map(|link| (link.kind, link.confidence)).collect();
+    assert_eq!(links, [(Kind::Error, Confidence::Possible), (Kind::Trace, Confidence::Possible)]);
+}

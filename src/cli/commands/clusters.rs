@@ -34,10 +34,8 @@ pub fn print(scope: &Scope, output: Output, printer: &mut Printer) -> Result<Out
         _ if board.clusters.is_empty() => return super::nothing(scope, clusters::WHY_EMPTY),
         Output::Json => printer.json(board.clusters.iter().map(as_json))?,
         Output::Text => {
-            printer.table(
-                ["CLUSTER", "STATE", "SINCE", ">IMPORT", ">ERRORS", "LAST ERROR"],
-                board.clusters.iter().map(row),
-            )?;
+            printer
+                .table(["CLUSTER", "STATE", "SINCE", ">IMPORT", ">ERRORS", "REMARK"], board.clusters.iter().map(row))?;
             let totals: Vec<_> =
                 board.totals.iter().map(|(state, count)| format!("{count} {}", state.name())).collect();
             printer.line(&[(DIM, &totals.join(", "))])?;

@@ -39,11 +39,12 @@ fn print(
     printer: &mut Printer,
 ) -> io::Result<()> {
     let label_width = snapshot.labels().iter().map(|label| label.width()).max().unwrap_or(0).min(24);
+    let time_width = 23 + usize::from(snapshot.sources.iter().any(|source| source.has_guessed_year()));
     let (painter, is_terminal) = (&printer.painter, io::stdout().is_terminal());
     write_records(snapshot, positions, &mut printer.out, |record, bytes, text| {
         match output {
             RecordOutput::Json => return text.extend(json_line(&record_json(record)).bytes()),
-            RecordOutput::Text => text.extend(painter.record(snapshot, record, label_width).bytes()),
+            RecordOutput::Text => text.extend(painter.record(snapshot, record, [time_width, label_width]).bytes()),
             RecordOutput::Raw if is_terminal => text.extend(safe_lines(&record.raw).bytes()),
             RecordOutput::Raw => text.extend(bytes),
         }

@@ -13,6 +13,7 @@ use crate::cli::printer::{BOLD, DIM, PLAIN, Printer, RED, YELLOW};
 use crate::cli::session::finished;
 use crate::export::{markdown_block, markdown_text, record_json, time_json};
 use crate::model::{Record, Snapshot};
+use crate::parse::Format;
 use crate::parse::summary::Summary;
 use crate::text::{clip, counted};
 
@@ -68,10 +69,21 @@ fn overview(scope: &Scope, (serious, harmless): (&[Finding], &[Finding]), printe
         all if critical == all => counted(all, "critical finding"),
         all => format!("{} and {}", counted(critical, "critical finding"), counted(all - critical, "warning")),
     };
+    let noise = Some(harmless.len())
+        .filter(|&kinds| kinds > 0)
+        .map(|kinds| format!(", besides {} of harmless noise", counted(kinds, "kind")));
+    let plain: usize = scope.snapshot.sources.iter().map(|source| source.records_in(Format::Plain)).sum();
+    let doubt = (plain * 4 > scope.snapshot.records).then(|| {
+        format!(
+            " Beware: no known format fits {}, and most signatures cannot see into those.",
+            counted(plain, "record")
+        )
+    });
     format!(
-        "{found} in {read}, besides {} of harmless noise. Times are {}.",
-        counted(harmless.len(), "kind"),
-        printer.painter.zone
+        "{found} in {read}{}. Times are {}.{}",
+        noise.unwrap_or_default(),
+        printer.painter.zone,
+        doubt.unwrap_or_default()
     )
 }
 

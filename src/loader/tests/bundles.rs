@@ -150,3 +150,26 @@ fn a_full_spool_is_reported_and_what_fitted_stays() {
     assert!(only_failure(&snapshot).contains("--spool-limit"));
     assert!(snapshot.records > 0 && texts(&snapshot) == lines(0..snapshot.records));
 }
+
+#[test]
+fn copies_of_unequal_length_are_read_once_and_nothing_is_lost() {
+    let journal =
+        |text: String| text.lines().map(|line| format!("Mar 14 09:27:00 n1 kubelet[7]: {line}\n")).collect::<String>();
+    let container = format!("containers/etcd-n1_ns_etcd-{}.log", "ab".repeat(32));
+    for (original, copy) in [(0..5, 0..3), (0..3, 0..5), (0..3, 3..5)] {
+        let pairs = [
+            [("pods/ns_etcd-n1_1/etcd/0.log", lines(original.clone())), (&container, lines(copy.clone()))],
+            [("n1/journal.log", journal(lines(original))), ("n1/kubelet.log", journal(lines(copy)))],
+        ];
+        for pair in pairs {
+            let folder = tempfile::tempdir().unwrap();
+            pair.iter().for_each(|(name, text)| write(folder.path(), name, text));
+            assert_eq!(texts(&open(folder.path())), lines(0..5));
+            let short = pair.map(|(name, text)| (name.replace(&"ab".repeat(30), ""), text));
+            assert_eq!(
+                texts(&open_bytes(tar(&short.each_ref().map(|(name, text)| (&**name, text.as_bytes()))))),
+                lines(0..5)
+            );
+        }
+    }
+}

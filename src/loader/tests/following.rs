@@ -92,3 +92,33 @@ fn a_command_gives_both_outputs_and_its_status() {
     assert_eq!(texts(&snapshot), lines(0..2));
     assert!(snapshot.status.feeds[0].to_string().ends_with("status 3"), "{}", snapshot.status.feeds[0]);
 }
+
+#[test]
+fn a_file_that_is_named_twice_or_with_its_rotations_is_read_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let banner = "Flag --old has been deprecated\n".repeat(50);
+    for (name, text) in [("a.log.2", lines(0..9)), ("a.log.1", lines(9..30)), ("a.log", lines(30..40))] {
+        write(folder.path(), name, format!("{banner}{text}"));
+    }
+    let paths = ["a.log", "a.log.1", "a.log.2", "a.log"].map(|name| Input::Path(folder.path().join(name)));
+    let loader = Loader::start(paths.to_vec(), Options { follows: true, ..options() });
+    let snapshot = wait(&loader, |snapshot| snapshot.status.loading == 0);
+    assert_eq!(texts(&snapshot).replace(&banner, ""), lines(0..40));
+}
+
+#[test]
+fn a_half_line_outlives_a_truncation_and_an_old_name_can_be_used_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, other) = (folder.path().join("a.log"), folder.path().join("b.log"));
+    append(&log, lines(0..2).trim_end());
+    let loader = follow(Input::Path(folder.path().to_owned()));
+    wait_for(&loader, &lines(0..1));
+    write(folder.path(), "a.log", lines(2..3));
+    wait_for(&loader, &lines(0..3));
+    rename(&log, &other).unwrap();
+    append(&other, &lines(3..4));
+    wait_for(&loader, &lines(0..4));
+    remove_file(&other).unwrap();
+    append(&other, &lines(4..5));
+    wait_for(&loader, &lines(0..5));
+}

@@ -66,6 +66,10 @@ fn wrapped(wrapper: usize, line: &str) -> String {
         5 => format!("2026-03-14T09:27:30+00:00 node1 k3s[812]: {line}\n"),
         6 => format!("{}\n", json!({"__REALTIME_TIMESTAMP": "1773480450000000", "MESSAGE": line})),
         7 => format!("{}\n", json!({"labels": {"pod": "web-0"}, "line": line, "timestamp": STAMP})),
+        9 => format!("    12\t{line}\n"),
+        10 => format!("Sat 2026-03-14 09:27:30 UTC node1 k3s[812]: {line}\n"),
+        11 => format!("ip-10-0-1-1.ec2.internal {line}\n"),
+        12 => format!("10.5.0.2: {line}\n"),
         8 => format!("> {STAMP} [pod/web-0/app] {line}\n"),
         _ => format!("logs/web.log:{STAMP} stderr F {line}\n"),
     }
@@ -97,7 +101,7 @@ proptest! {
     }
 
     #[test]
-    fn wrapping_changes_nothing(log in log(), wrapper in 0usize..10, chunk_size in 16usize..3000) {
+    fn wrapping_changes_nothing(log in log(), wrapper in 0usize..14, chunk_size in 16usize..3000) {
         let text = log.join("\n");
         let wrapped: String = text.lines().map(|line| wrapped(wrapper, line)).collect();
         prop_assert_eq!(only(&read(wrapped.as_bytes(), chunk_size), &CONTENT), only(&read(text.as_bytes(), 1 << 20), &CONTENT));

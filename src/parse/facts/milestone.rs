@@ -1,5 +1,6 @@
 //! The steps of a component's life that a bring-up waits for.
 
+use crate::parse::formats::plain::LAST_WORDS;
 use crate::parse::{Entry, Format, Level};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,6 +57,8 @@ pub fn of(entry: &Entry<'_>) -> Option<Milestone> {
         b'l' | b'L' if is_leadership_lost(message) => Exited,
         b'C' | b'c' if then("aches are synced") => CachesSynced,
         b'V' if starts("Version: v") || message == "Version info" => Started,
+        b'E' if entry.format == Format::Plain && starts(LAST_WORDS) => Exited,
+        b'c' if message == "command failed" && entry.file() == "run.go" => Exited,
         b'K' if message == "Kubelet version" => Started,
         b'e' if entry.format == Format::Capnslog && starts("etcd Version: ") => Started,
         b'r' if starts("raft.node: ") && message.contains(" elected leader ") => ElectedLeader,

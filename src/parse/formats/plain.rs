@@ -1,7 +1,7 @@
 //! Text that no other format knows. Each unindented line is a record.
 
 use super::{Format, Head};
-use crate::parse::Entry;
+use crate::parse::{Entry, Level};
 
 /// Lines that people's shells and tools put around a log, which no record should swallow.
 const OUTSIDERS: [&[u8]; 8] = [
@@ -15,8 +15,14 @@ const OUTSIDERS: [&[u8]; 8] = [
     b"Flag --",
 ];
 
+/// How a Go command prints the error that it exits with.
+pub const LAST_WORDS: &str = "Error: ";
+
 #[inline]
 pub fn open(line: &[u8]) -> Option<Head<'_>> {
+    if line.starts_with(LAST_WORDS.as_bytes()) {
+        return Some(Head { level: Some(Level::Error), ..head() });
+    }
     OUTSIDERS.iter().any(|start| line.starts_with(start)).then(head)
 }
 

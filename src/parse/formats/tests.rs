@@ -183,3 +183,15 @@ fn a_wrapper_gives_klog_its_zone() {
     let log = "2026-03-14T07:27:00.001Z stderr F I0314 09:27:00.000000       1 a.go:1] local time\n";
     assert_eq!(column(log, "time"), ["2026-03-14T07:27:00Z"]);
 }
+
+#[test]
+fn a_record_with_a_zone_gives_it_to_klog_in_the_same_log() {
+    let pair = |minute| {
+        let dated = format!("time=\"2026-03-14T10:0{minute}:00+01:00\" level=info msg=tick");
+        [dated, format!("I0314 10:0{minute}:20.000000     812 a.go:1] tock")]
+    };
+    let journal = pair(0).map(|line| format!("Mar 14 10:00:10 n1 k3s[812]: {line}\n")).concat();
+    for log in [journal, [pair(0), pair(1), pair(2)].concat().join("\n")] {
+        assert_eq!(column(&log, "time")[..2], ["2026-03-14T09:00:00Z", "2026-03-14T09:00:20Z"]);
+    }
+}

@@ -2,7 +2,7 @@
 //!
 //! One counts only after it has been seen in front of a record's head. From then on it is taken off any line.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use super::sections::Section;
 use super::{Peeled, wrappers};
@@ -22,7 +22,8 @@ struct Prefix<'a> {
 
 #[derive(Default)]
 pub struct Learned {
-    marks: HashSet<Vec<u8>>,
+    /// Each with its wrapper.
+    marks: HashMap<Vec<u8>, &'static str>,
     /// A head was seen with nothing in front of it, so indentation and quote marks are the log's own.
     has_bare_heads: bool,
 }
@@ -37,12 +38,13 @@ impl Learned {
             self.has_bare_heads |= self.marks.is_empty();
             return None;
         }
-        let known = candidates(line).find(|prefix| !self.marks.is_empty() && self.marks.contains(prefix.mark));
+        let known = candidates(line)
+            .find(|prefix| !self.marks.is_empty() && self.marks.get(prefix.mark) == Some(&prefix.wrapper));
         let prefix = known.or_else(|| {
             let is_credible =
                 |prefix: &Prefix| (prefix.names_a_stream || !self.has_bare_heads) && hides_a_head(prefix.text, 3);
             let prefix = candidates(line).find(is_credible).filter(|_| self.marks.len() < MOST_LEARNED)?;
-            self.marks.insert(prefix.mark.to_vec());
+            self.marks.insert(prefix.mark.to_vec(), prefix.wrapper);
             Some(prefix)
         })?;
         if prefix.names_a_stream {
@@ -70,12 +72,37 @@ fn hides_a_head(text: &[u8], depth: usize) -> bool {
 }
 
 fn candidates(line: &[u8]) -> impl Iterator<Item = Prefix<'_>> {
-    (0..5).filter_map(move |kind| match kind {
-        0 => decoration(line),
-        1 => grep(line),
-        2 => compose(line),
-        3 => stern(line, 3),
-        _ => stern(line, 2),
+    (0..7).filter_map(move |kind| match kind {
+        0 => numbered(line),
+        1 => decoration(line),
+        2 => grep(line),
+        3 => compose(line),
+        4 => stern(line, 3),
+        5 => stern(line, 2),
+        _ => host(line),
+    })
+}
+
+/// `    12⇥text`, as `cat -n` and `nl` write it.
+fn numbered(line: &[u8]) -> Option<Prefix<'_>> {
+    let (number, text) = line.split_at(line.iter().take(12).position(|&byte| byte == b'\t')?);
+    let is_number = number.len() >= 6
+        && number.trim_ascii_start().iter().all(u8::is_ascii_digit)
+        && number[number.len() - 1] != b' ';
+    is_number.then_some(Prefix { wrapper: "line numbers", mark: b"0\t", names_a_stream: false, text: &text[1..] })
+}
+
+/// `node-1 text` or `10.5.0.2: text`, as `oc adm node-logs` and `talosctl logs` write it.
+fn host(line: &[u8]) -> Option<Prefix<'_>> {
+    let length =
+        line.iter().take(254).take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.')).count();
+    let (name, rest) = line.split_at(length);
+    let text = rest.strip_prefix(b": ").or_else(|| rest.strip_prefix(b" ").filter(|_| line[0].is_ascii_lowercase()))?;
+    name.iter().any(u8::is_ascii_digit).then_some(Prefix {
+        wrapper: "host names",
+        mark: name,
+        names_a_stream: true,
+        text,
     })
 }
 

@@ -15,7 +15,7 @@ pub fn peel<'a>(line: &'a [u8], peeled: &mut Peeled) -> Option<Cow<'a, [u8]>> {
         b'0'..=b'9' => timestamp(line, peeled).map(Cow::Borrowed),
         b'[' => kubectl_prefix(line, peeled).or_else(|| bracketed_timestamp(line, peeled)).map(Cow::Borrowed),
         b'{' => json(line, peeled).map(|text| Cow::Owned(clean::clean(&text, !peeled.is_partial).into_owned())),
-        b'A'..=b'Z' => syslog_date(line, peeled).map(Cow::Borrowed),
+        b'A'..=b'Z' => syslog_date(line, peeled).or_else(|| full_date(line, peeled)).map(Cow::Borrowed),
         _ => None,
     }
 }
@@ -94,6 +94,19 @@ fn syslog_date<'a>(line: &'a [u8], peeled: &mut Peeled) -> Option<&'a [u8]> {
     let stamp = Stamp::yearless(month_named(&start[..3])?, digits(start[4..6].trim_ascii())?, time)?;
     let text = journal_identifier(line, after_space(&line[7 + length..])?, peeled)?;
     peeled.note("journal", Some(stamp));
+    Some(text)
+}
+
+/// `Sat 2026-03-14 09:30:00 UTC node1 k3s[812]: text`. Other zones' abbreviations are ambiguous.
+fn full_date<'a>(line: &'a [u8], peeled: &mut Peeled) -> Option<&'a [u8]> {
+    let (stamp, length) = Stamp::read(line.get(3..)?.strip_prefix(b" ")?)?;
+    let mut rest = after_space(&line[4 + length..])?;
+    if stamp.anchor != Anchor::Utc {
+        rest = &rest[rest.iter().position(|&byte| byte == b' ')? + 1..];
+    }
+    let is_utc = line[4 + length..].starts_with(b" UTC ");
+    let text = journal_identifier(line, rest, peeled)?;
+    peeled.note("journal", Some(if is_utc { Stamp::utc(stamp.nanos) } else { stamp }));
     Some(text)
 }
 

@@ -9,9 +9,9 @@ use ratatui::text::Line;
 
 use super::timeline::Timeline;
 use super::{Reply, View, rows_or_reason};
-use crate::analysis::Scope;
 use crate::analysis::axis::Axis;
 use crate::analysis::clusters::{self, Availability, Board, Cluster, State};
+use crate::analysis::{Scope, gist};
 use crate::model::RecordId;
 use crate::text::{counted, grouped};
 use crate::time::{Nanos, duration};
@@ -72,6 +72,14 @@ fn history(cluster: &Cluster, axis: &Axis, theme: &Theme) -> Line<'static> {
         .collect()
 }
 
+/// A failed import says more than the conflicts that follow it.
+fn trouble(cluster: &Cluster) -> Option<String> {
+    match cluster.transitions.iter().rfind(|step| step.state == State::ImportFailed) {
+        Some(failure) => Some(format!("Last failed import: {}", gist(&failure.message, 130))),
+        None => Some(format!("Last error: {}", gist(cluster.last_error.as_ref()?, 130))),
+    }
+}
+
 impl Clusters {
     fn cluster(&self) -> Option<&Cluster> {
         self.board.get()?.clusters.get(self.list.index)
@@ -87,9 +95,7 @@ impl Clusters {
             self.pane == Pane::Steps,
             theme,
         );
-        let error = cluster.last_error.as_ref().map(|error| {
-            paragraph(&format!("Last error: {error}"), self.areas[2].width.saturating_sub(1), theme.error)
-        });
+        let error = trouble(cluster).map(|text| paragraph(&text, self.areas[2].width.saturating_sub(2), theme.error));
         put_all(buffer, inset(self.areas[2], 1), &error.unwrap_or_default());
         self.steps.draw(
             buffer,
@@ -135,10 +141,8 @@ impl View for Clusters {
         let [heading, rest] = split_top(rest, 1);
         let [error, steps] = split_top(
             rest,
-            cluster
-                .last_error
-                .as_ref()
-                .map_or(0, |error| (error.len() / usize::from(area.width.max(1)) + 1).min(2) as u16),
+            trouble(cluster)
+                .map_or(0, |text| paragraph(&text, area.width.saturating_sub(2), cx.theme.error).len().min(3) as u16),
         );
 
         self.order = (0..cluster.transitions.len())

@@ -24,7 +24,7 @@ const MOST_FIELDS: usize = 500;
 
 #[derive(Default)]
 pub struct Detail {
-    /// The record, the length of its part and the width that the lines were made for.
+    /// The record, its part's id and the width that the lines were made for.
     made_for: Option<(RecordId, u64, u16)>,
     area: Rect,
     title: String,

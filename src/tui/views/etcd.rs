@@ -11,7 +11,7 @@ use crate::analysis::Scope;
 use crate::analysis::axis::Axis;
 use crate::analysis::etcd::tracks::{Bucket, tracks};
 use crate::analysis::etcd::{self, Incident, Latency, NO_KEY, Request, Spread};
-use crate::model::{Cancel, RecordId};
+use crate::model::{Cancel, RecordId, SourceId};
 use crate::text::{clip_middle, counted, grouped};
 use crate::time::Nanos;
 use crate::time::duration::show;
@@ -52,6 +52,13 @@ pub struct Etcd {
     areas: [Rect; 6],
 }
 
+/// What tells a member from the others, in the width of a chart's scale.
+fn member_label(scope: &Scope, member: SourceId) -> String {
+    let (label, width) = (scope.snapshot.label(member), usize::from(SCALE) - 1);
+    let mark = label.rsplit('·').next().filter(|_| label.chars().count() > width);
+    clip_middle(mark.unwrap_or(label), width).into_owned()
+}
+
 impl Etcd {
     fn slowest(&self, rank: usize) -> Option<&Request> {
         let latency = self.latency.get()?;
@@ -83,8 +90,9 @@ impl Etcd {
         first.spans.push(span(if area.width >= 100 { "   of those only, not of all traffic" } else { "" }, theme.dim));
         put(buffer, area, 0, &first);
         let side = |name: &str, spread: &Spread, style| {
+            let swatch = if name == "write" && !theme.has_colour() { "▒ " } else { "█ " };
             let longest = if spread.count > 0 { format!(" max {}", show(spread.longest)) } else { String::new() };
-            [span("█ ", style), span(counted(spread.count, name), theme.plain), span(longest + "  ", theme.dim)]
+            [span(swatch, style), span(counted(spread.count, name), theme.plain), span(longest + "  ", theme.dim)]
         };
         let legend = latency.incidents().into_iter().map(|(incident, count)| {
             [
@@ -116,6 +124,9 @@ impl Etcd {
                     column,
                     &[(bucket.longest as f64 / top.max(1) as f64, if is_read { theme.accent } else { theme.other })],
                 );
+                if !is_read && !theme.has_colour() {
+                    chart::shade(buffer, inset(bars, SCALE + column as u16));
+                }
                 let mark = bucket.event.map(|at| plot.latency.events[at].incident);
                 let style = if mark >= Some(Incident::Defragmentation) { theme.plain } else { theme.error };
                 let rule = if plot.axis.span_of(column).is_some() { "─" } else { " " };
@@ -127,7 +138,7 @@ impl Etcd {
                 );
             }
             chart::draw_folds(buffer, inset(marks, SCALE), &plot.axis, theme);
-            let label = clip_middle(scope.snapshot.label(plot.latency.members[member]), usize::from(SCALE) - 1);
+            let label = member_label(scope, plot.latency.members[member]);
             let is_chosen = member == self.member && plot.tracks.len() > 1;
             put_right(
                 buffer,
@@ -162,32 +173,33 @@ impl Etcd {
         Some(text)
     }
 
-    fn draw_lists(&self, cx: &Context, latency: &Latency, buffer: &mut Buffer) {
+    fn draw_lists(&self, cx: &Context, scope: &Scope, latency: &Latency, buffer: &mut Buffer) {
         let (theme, [slowest, prefixes]) = (&cx.theme, &self.lists);
         title(buffer, self.areas[4], "Slowest requests", self.pane == 1, theme);
+        let members = if latency.members.len() > 1 && slowest.width() >= 70 { SCALE - 1 } else { 0 };
+        let mut columns = vec![(">TOOK", 6), ("STARTED", 8), ("OP", 5), ("KEY", 0)];
         let started = if is_wide(self.areas[0]) { cx.clock_width() } else { 8 };
-        slowest.draw(
-            buffer,
-            theme,
-            self.pane == 1,
-            &[(">TOOK", 6), ("STARTED", started), ("OP", 5), ("KEY", 0)],
-            |rank| {
-                let request = &latency.requests[latency.slowest[rank]];
-                let key = clip_middle(
-                    request.key.as_deref().unwrap_or(NO_KEY),
-                    slowest.width().saturating_sub(started + 17).into(),
-                );
-                let (time, style) =
-                    (cx.clock(request.start), if request.operation.is_read() { theme.accent } else { theme.other });
-                let key = line(key, if request.key.is_some() { theme.plain } else { theme.dim });
-                vec![
-                    line(show(request.duration()), theme.warning),
-                    line(&time[time.len().saturating_sub(started.into())..], theme.dim),
-                    line(request.operation.direction(), style),
-                    key,
-                ]
-            },
-        );
+        columns[1].1 = started;
+        if members > 0 {
+            columns.insert(3, ("MEMBER", members));
+        }
+        slowest.draw(buffer, theme, self.pane == 1, &columns, |rank| {
+            let request = &latency.requests[latency.slowest[rank]];
+            let key = clip_middle(
+                request.key.as_deref().unwrap_or(NO_KEY),
+                slowest.width().saturating_sub(started + 17 + members + members.min(2)).into(),
+            );
+            let (time, style) =
+                (cx.clock(request.start), if request.operation.is_read() { theme.accent } else { theme.other });
+            let key = line(key, if request.key.is_some() { theme.plain } else { theme.dim });
+            let cells = [
+                line(show(request.duration()), theme.warning),
+                line(&time[time.len().saturating_sub(started.into())..], theme.dim),
+                line(request.operation.direction(), style),
+            ];
+            let member = (members > 0).then(|| line(member_label(scope, request.records[0].source), theme.dim));
+            cells.into_iter().chain(member).chain([key]).collect()
+        });
         title(buffer, self.areas[5], "Prefixes by total time", self.pane == 2, theme);
         let is_roomy = prefixes.width() >= 50;
         let columns = [(">N", 5), (">MAX", 6), (">TOTAL", 6), ("PREFIX", 0)];
@@ -289,7 +301,7 @@ impl View for Etcd {
         self.draw_figures(cx, latency, buffer);
         self.plot.get().into_iter().for_each(|plot| self.draw_tracks(cx, scope, plot, buffer));
         put(buffer, self.areas[3], 0, &self.cursor_line(cx).unwrap_or_default());
-        self.draw_lists(cx, latency, buffer);
+        self.draw_lists(cx, scope, latency, buffer);
     }
 
     fn act(&mut self, action: Action, cx: &Context, _: &Scope) -> Reply {

@@ -90,9 +90,11 @@ impl View for Sources {
                 }
             };
             let (first, last) = source.span.unwrap_or_default();
+            let fits = source.origin.name.len() <= name_width.into();
+            let name = if fits { &source.origin.name } else { scope.snapshot.label(source.origin.id) };
             vec![
                 state,
-                line(clip_middle(&source.origin.name, name_width.into()), theme.source(index)),
+                line(clip_middle(name, name_width.into()), theme.source(index)),
                 line(source.origin.component.as_deref().unwrap_or("-"), theme.plain),
                 count(counts.records, theme.plain, theme),
                 count(counts.errors, theme.error, theme),

@@ -53,7 +53,10 @@ impl View for Trace {
     fn prepare(&mut self, cx: &Context, scope: &Scope, area: Rect) {
         let (snapshot, id) = (Arc::clone(&scope.snapshot), self.record);
         self.outline.want(&cx.waker, (), snapshot.records as u64, || {
-            move |_: &Cancel| Linker::new(snapshot).chain(id).map(|chain| Outline::of(&chain))
+            move |cancel: &Cancel| {
+                snapshot.read_facts(cancel)?;
+                Linker::new(snapshot).chain(id).map(|chain| Outline::of(&chain))
+            }
         });
         if let Some(outline) = self.outline.get().filter(|_| self.made_for != (self.outline.serial(), area.width)) {
             let lines = outline.rows.iter().enumerate().flat_map(|(at, row)| {

@@ -93,6 +93,15 @@ pub fn draw_bar(buffer: &mut Buffer, area: Rect, column: usize, layers: &[(f64, 
     }
 }
 
+/// Tells the bar in an area's first column from others without colour.
+pub fn shade(buffer: &mut Buffer, area: Rect) {
+    for place in area.columns().take(1).flat_map(Rect::positions) {
+        if buffer[place].symbol() != " " {
+            buffer[place].set_char('▒');
+        }
+    }
+}
+
 pub fn draw_folds(buffer: &mut Buffer, area: Rect, axis: &Axis, theme: &Theme) {
     for pair in axis.stretches.windows(2) {
         let label = format!("{:^FOLD$}", format!("⋯{}", duration::show_roughly(pair[1].from - pair[0].to)));

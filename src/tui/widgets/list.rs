@@ -2,6 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 
 use super::{below, inset, line, put, put_right};
@@ -156,7 +157,9 @@ pub fn draw_cursor(buffer: &mut Buffer, area: Rect, is_focused: bool, theme: &Th
     for row in 0..area.height {
         put(buffer, area, row, &if is_focused { line("▌", theme.accent) } else { line("▏", theme.dim) });
     }
-    if is_focused {
-        buffer.set_style(area, theme.cursor);
+    // Plain text gets the cursor's own ink, in case the theme is wrong about the terminal's.
+    for place in area.positions().filter(|_| is_focused) {
+        let cell = &mut buffer[place];
+        cell.set_style(Style { fg: theme.cursor.fg.filter(|_| cell.fg == Color::Reset), ..theme.cursor });
     }
 }

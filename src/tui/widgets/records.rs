@@ -128,13 +128,13 @@ impl Records {
                 self.in_context ^= true;
             }
             Action::NextError | Action::PreviousError => {
-                return Some(self.seek(cx, scope, action == Action::NextError, "error", errors));
+                return Some(self.seek(cx, scope, action, "error", errors));
             }
             Action::NextProblem | Action::PreviousProblem => {
-                return Some(self.seek(cx, scope, action == Action::NextProblem, "problem", problems));
+                return Some(self.seek(cx, scope, action, "problem", problems));
             }
             Action::NextMatch | Action::PreviousMatch => {
-                return Some(self.seek(cx, scope, action == Action::NextMatch, "match", any));
+                return Some(self.seek(cx, scope, action, "match", any));
             }
             Action::NextMark => return Some(self.next_mark(cx, scope)),
             _ => self.step(cx, scope, distance(action, self.lines.chunk_by(|one, next| one.0 == next.0).count())?),
@@ -164,12 +164,13 @@ impl Records {
         &mut self,
         cx: &Context,
         scope: &Scope,
-        is_next: bool,
+        action: Action,
         what: &str,
         pick: impl Fn(&Part) -> Bits,
     ) -> Result<(), String> {
+        let is_next = matches!(action, Action::NextError | Action::NextProblem | Action::NextMatch);
         let (direction, side) = if is_next { (Direction::Forward, "later") } else { (Direction::Backward, "earlier") };
-        let is_anywhere = self.in_context && what != "match";
+        let is_anywhere = self.in_context && !matches!(action, Action::NextMatch | Action::PreviousMatch);
         let among = |at: usize, part: &Part| {
             if is_anywhere { pick(part) } else { pick(part).and(&scope.selection.parts[at].bits) }
         };
@@ -257,7 +258,12 @@ impl Records {
         };
         first.spans.insert(0, mark);
         first.spans.push(span(
-            if row.is_expandable || self.known_linked.contains(&id) { "↳ " } else { "  " },
+            match (row.is_expandable || self.known_linked.contains(&id), self.shift > 0 && !cx.wraps) {
+                (true, false) => "↳ ",
+                (true, true) => "↳‹",
+                (false, false) => "  ",
+                (false, true) => " ‹",
+            },
             cx.theme.accent,
         ));
         let indent = first.width();
@@ -273,7 +279,9 @@ impl Records {
     /// Asks a worker which rows on the screen lead somewhere. While loading it has better things to do.
     fn look_for_links(&mut self, cx: &Context, scope: &Scope) {
         let could_link = |record: &Record| {
-            record.part.facts().kinds[record.index].intersects(Kinds::PROBLEM | Kinds::SLOW | Kinds::CLUSTER_STATE)
+            record.part.ready_facts().is_some_and(|facts| {
+                facts.kinds[record.index].intersects(Kinds::PROBLEM | Kinds::SLOW | Kinds::CLUSTER_STATE)
+            })
         };
         let mut ids: Vec<RecordId> = self
             .rows
@@ -288,6 +296,7 @@ impl Records {
         let (snapshot, serial, records) = (scope.snapshot.clone(), self.linked.serial(), scope.snapshot.records as u64);
         self.linked.want(&cx.waker, ids.clone(), records, || {
             move |cancel: &Cancel| {
+                snapshot.read_facts(cancel)?;
                 let linker = Linker::new(snapshot);
                 let unless_cancelled = ids.into_iter().map(|id| {
                     cancel.check().map(|()| linker.chain(id).is_some_and(|chain| chain.leads_somewhere()).then_some(id))

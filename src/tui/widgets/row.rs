@@ -26,8 +26,8 @@ pub struct Row {
 impl Row {
     pub fn of(record: &Record, names_controller: bool) -> Self {
         let entry = record.entry();
-        let (summary, controller) =
-            (Summary::of(&entry), record.part.facts().controllers.of(record.index).filter(|_| names_controller));
+        let (summary, facets) = (Summary::of(&entry), entry.facets());
+        let controller = Some(&*facets.controller).filter(|name| names_controller && !name.is_empty());
         let controller =
             controller.map(|name| (Tone::Field, format!("[{}]", name.strip_suffix("-controller").unwrap_or(name))));
         let more = (summary.more_lines > 0).then(|| (Tone::Field, format!("+{}", counted(summary.more_lines, "line"))));

@@ -1,32 +1,33 @@
 //! The explorer's state, and what each key does to it. It knows nothing of the terminal, so tests drive it directly.
 
+mod mouse;
+mod prompts;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
-use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyEvent, KeyEventKind, KeyModifiers};
 use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
 use super::context::Context;
 use super::job::{Job, Waker};
 use super::keys::{Action, BINDINGS};
-use super::palette::{self, Choice};
 use super::prompt::{Prompt, Purpose, Typed};
 use super::views::help::{self, Help};
 use super::views::trace::Trace;
-use super::views::values::Values;
 use super::views::{Reply, TABS, View};
 use super::widgets::{explain, line, split_top};
 use super::{Setup, chrome, save};
 use crate::analysis::Scope;
 use crate::loader::Loader;
-use crate::model::{Cancel, Selection};
-use crate::query::{Moment, Query, Vocabulary};
+use crate::model::Cancel;
+use crate::query::{Query, Vocabulary};
 use crate::settings::History;
 use crate::text::{counted, head, safe_lines, size};
-use crate::time::{Nanos, rfc3339};
+use crate::time::Nanos;
 
 pub const WITHOUT_NOISE: &str = "-is:noise";
 /// Terminals drop a longer OSC 52 sequence without a word.
@@ -72,26 +73,24 @@ impl App {
         let mut cx = Context::new(loader, analyst, waker, (theme, keymap, zone), query);
         cx.follows = follows;
         let tabs = TABS.iter().map(|tab| (tab.open)()).collect();
-        let (current, stack, prompt, message, vocabulary, hint, saving, dragged_from, area, effects) =
-            Default::default();
         Self {
             cx,
             woken,
             tabs,
-            current,
-            stack,
-            prompt,
-            message,
             history,
             saved_queries,
             command_line,
-            vocabulary,
-            hint,
-            saving,
-            dragged_from,
-            area,
-            effects,
+            current: 0,
+            stack: Vec::new(),
+            prompt: None,
+            message: None,
+            vocabulary: Job::default(),
+            hint: Job::default(),
+            saving: None,
+            dragged_from: None,
+            area: Rect::ZERO,
             shown: Default::default(),
+            effects: Vec::new(),
         }
     }
 
@@ -201,25 +200,6 @@ impl App {
         chrome::draw_foot(buffer, last, cx, &status, first.into_iter().flatten().chain(own.iter().copied()));
     }
 
-    fn advice(&self, prompt: &Prompt) -> String {
-        match prompt.purpose {
-            Purpose::Query(_) => {
-                "text  field=value  level>=warn  -not  a or b      Tab completes, ↑ recalls".to_owned()
-            }
-            Purpose::Time => Moment::EXAMPLES.to_owned(),
-            Purpose::Field => "a field's name".to_owned(),
-            Purpose::Palette => "↑ ↓ choose, Enter goes".to_owned(),
-            Purpose::Save { saves_marks } => {
-                let (marks, listed) = (
-                    counted(self.cx.marks.len(), "mark"),
-                    counted(self.listed().map_or(0, |scope| scope.selection.count), "record"),
-                );
-                let (what, other) = if saves_marks { (marks, listed) } else { (listed, marks) };
-                format!("{what} as {} (.json and .md choose); Tab for {other}", save::format_of(prompt.text()))
-            }
-        }
-    }
-
     pub fn handle(&mut self, event: Event) {
         if self.prompt.is_none() && self.shown != self.subject() {
             self.catch_up();
@@ -282,11 +262,6 @@ impl App {
 
     fn say(&mut self, message: impl Into<String>) {
         self.message = Some(message.into());
-    }
-
-    fn ask(&mut self, purpose: Purpose, text: &str) {
-        self.prompt = Some(Prompt::new(purpose, text));
-        self.search_palette();
     }
 
     fn switch_to(&mut self, tab: usize) {
@@ -383,135 +358,5 @@ impl App {
             if text.len() > LONGEST_COPY { format!(", cut at {}", size(LONGEST_COPY as u64)) } else { String::new() };
         self.effects.push(Effect::Copy(safe_lines(head(text, LONGEST_COPY)).into_owned()));
         self.say(format!("Sent {what} to the terminal's clipboard{cut}."));
-    }
-
-    fn typed(&mut self) {
-        let Some(prompt) = &mut self.prompt else { return };
-        (prompt.mistake, prompt.insists) = (None, false);
-        if matches!(prompt.purpose, Purpose::Query(_)) {
-            match Query::parse(prompt.text(), &self.cx.zone) {
-                Ok(query) => self.cx.set_query(query),
-                Err(error) => prompt.mistake = Some((error.message, error.place)),
-            }
-        }
-        self.search_palette();
-    }
-
-    fn search_palette(&mut self) {
-        if let Some(prompt) = self.prompt.as_mut().filter(|prompt| matches!(prompt.purpose, Purpose::Palette)) {
-            prompt.entries = palette::find(
-                prompt.text(),
-                &self.cx.keymap,
-                &self.saved_queries,
-                self.vocabulary.get().map(|known| &**known),
-            );
-            prompt.list = Default::default();
-        }
-    }
-
-    fn accept(&mut self) {
-        let Some(mut prompt) = self.prompt.take() else { return };
-        let text = prompt.text().trim().to_owned();
-        let outcome = match prompt.purpose {
-            Purpose::Query(_) if prompt.mistake.is_some() => {
-                prompt.insists = true;
-                return self.prompt = Some(prompt);
-            }
-            Purpose::Query(_) => Ok(self
-                .history
-                .add(&text)
-                .err()
-                .map(|error| format!("The history could not be saved: {}.", crate::source::cause(&error)))),
-            Purpose::Palette => {
-                return prompt.entries.get(prompt.list.index).into_iter().for_each(|entry| self.choose(&entry.choice));
-            }
-            _ if text.is_empty() => Ok(None),
-            Purpose::Field => return self.stack.push(Box::new(Values::of(text))),
-            Purpose::Time => Moment::parse(&text, &self.cx.zone)
-                .map(|moment| self.go_to(&moment))
-                .map(|()| None)
-                .ok_or(format!("a time looks like {}", Moment::EXAMPLES)),
-            Purpose::Save { saves_marks } => self.save(text, saves_marks).map(|()| Some("Saving…".to_owned())),
-        };
-        match outcome {
-            Ok(message) => self.message = message,
-            Err(mistake) => {
-                (prompt.mistake, prompt.insists) = (Some((mistake, 0..0)), true);
-                self.prompt = Some(prompt);
-            }
-        }
-    }
-
-    fn choose(&mut self, choice: &Choice) {
-        match choice {
-            Choice::Act(action) => self.act(*action),
-            Choice::Query(text) => {
-                self.switch_to(0);
-                self.set_query(text);
-            }
-        }
-    }
-
-    fn go_to(&mut self, moment: &Moment) {
-        let Some(scope) = self.cx.scope().cloned() else { return };
-        let instant = |near| moment.instant(near, scope.snapshot.span().map_or(near, |(_, last)| last));
-        let (view, cx) = self.view_mut();
-        if !view.go_to_time(&instant, cx, &scope) {
-            self.switch_to(0);
-            self.tabs[0].go_to_time(&instant, &self.cx, &scope);
-        }
-    }
-
-    fn save(&mut self, name: String, saves_marks: bool) -> Result<(), String> {
-        let scope = self.listed().cloned().ok_or("nothing has been read yet")?;
-        let selection = if saves_marks {
-            Selection::of_records(&scope.snapshot, self.cx.marks.iter().copied()).into()
-        } else {
-            scope.selection
-        };
-        if selection.count == 0 {
-            return Err("there is nothing to save".to_owned());
-        }
-        let (file, (sender, outcome), waker) =
-            (save::create(&name)?, crossbeam_channel::bounded(1), self.cx.waker.clone());
-        self.saving = Some(outcome);
-        std::thread::spawn(move || {
-            sender.send(save::write(file, &name, &scope.snapshot, &selection)).map(|()| waker.wake())
-        });
-        Ok(())
-    }
-
-    fn point(&mut self, mouse: MouseEvent) {
-        let at = Position::new(mouse.column, mouse.row);
-        match mouse.kind {
-            MouseEventKind::ScrollDown => (0..3).for_each(|_| self.act(Action::Down)),
-            MouseEventKind::ScrollUp => (0..3).for_each(|_| self.act(Action::Up)),
-            MouseEventKind::Down(MouseButton::Left) if at.y == 0 && self.stack.is_empty() => {
-                let mut end = 0;
-                let holds = |label: &ratatui::text::Span<'_>| {
-                    end += label.width();
-                    usize::from(at.x) < end
-                };
-                chrome::tabs(&self.cx, self.current, self.area.width)
-                    .iter()
-                    .position(holds)
-                    .into_iter()
-                    .for_each(|tab| self.switch_to(tab));
-            }
-            MouseEventKind::Down(MouseButton::Left) => {
-                self.dragged_from = self.view().times_at(at);
-                self.view_mut().0.click(at);
-            }
-            MouseEventKind::Up(MouseButton::Left) => match self.dragged_from.take().zip(self.view().times_at(at)) {
-                Some((one, other)) if one == other => self.go_to(&Moment::At(one.0, 1)),
-                Some((one, other)) => {
-                    let [from, to] = [one.0.min(other.0), one.1.max(other.1) + 1]
-                        .map(|time| rfc3339(time / crate::time::MILLI * crate::time::MILLI));
-                    self.set_query(&self.cx.query().text_with(&format!("time>={from} time<={to}")));
-                }
-                None => {}
-            },
-            _ => {}
-        }
     }
 }

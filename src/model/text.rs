@@ -1,0 +1,158 @@
+//! Reading a chunk's text again, and the facts that come from it.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::ops::Range;
+
+use super::facts::{Facts, FactsBuilder};
+use super::{Bits, Chunk};
+use crate::parse::Entry;
+use crate::parse::facts::{Facets, Kinds};
+use crate::source::cause;
+use crate::text::lossy;
+
+impl Chunk {
+    pub fn facts(&self) -> &Facts {
+        self.facts.get_or_init(|| self.read_facts(|_, _, _| ()))
+    }
+
+    /// The same with all the text in hand.
+    pub fn facts_from(&self, text: &Text<'_>) -> &Facts {
+        self.facts.get_or_init(|| text.facts(|_, _, _| ()))
+    }
+
+    fn read_facts(&self, visit: impl FnMut(usize, &Entry<'_>, &Facets<'_>)) -> Facts {
+        self.with_text(0..self.len(), |text| text.facts(visit))
+            .unwrap_or_else(|| FactsBuilder::default().finish(self.len()))
+    }
+
+    /// Visits the records that have all of `kinds`. If the facts are still to be read, one pass serves for both.
+    pub fn each_of_kind(&self, kinds: Kinds, mut visit: impl FnMut(usize, &Entry<'_>, &Facets<'_>)) {
+        let mut is_done = false;
+        let facts = self.facts.get_or_init(|| {
+            is_done = true;
+            self.read_facts(|index, entry, facets| {
+                if facets.kinds.contains(kinds) {
+                    visit(index, entry, facets);
+                }
+            })
+        });
+        if !is_done {
+            let records = Bits::of(&facts.kinds, |own| own.contains(kinds));
+            self.each_entry(&records, |index, entry| visit(index, entry, &facts.facets(index)));
+        }
+    }
+
+    /// Lends the text of a run of records. If it cannot be read, the fault is noted and there is no call.
+    pub fn with_text<T>(&self, records: Range<usize>, read: impl FnOnce(&Text<'_>) -> T) -> Option<T> {
+        self.lend(records.clone(), std::iter::once(records), read)
+    }
+
+    /// Lends the text of some records. The bytes between them mean nothing.
+    pub fn with_text_of<T>(&self, records: &Bits, read: impl FnOnce(&Text<'_>) -> T) -> Option<T> {
+        // One read costs about as much as copying this much.
+        const READ_COST: u32 = 6 << 10;
+        let all = records.iter().next()?..records.last()? + 1;
+        if records.count() * 256 > self.place.length as usize {
+            return self.with_text(all, read);
+        }
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for index in records.iter() {
+            match runs.last_mut() {
+                Some(run) if self.starts[index] - self.starts[run.end] < READ_COST => run.end = index + 1,
+                _ => runs.push(index..index + 1),
+            }
+        }
+        self.lend(all, runs.into_iter(), read)
+    }
+
+    fn lend<T>(
+        &self,
+        all: Range<usize>,
+        mut runs: impl Iterator<Item = Range<usize>>,
+        read: impl FnOnce(&Text<'_>) -> T,
+    ) -> Option<T> {
+        thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+        const KEPT_CAPACITY: usize = 1 << 20;
+
+        let (start, end) = (self.starts[all.start] as usize, self.starts[all.end] as usize);
+        let mut buffer = BUFFER.take();
+        buffer.resize(buffer.len().max(end - start), 0);
+        let fill = |run: Range<usize>| {
+            let (from, to) = (self.starts[run.start] as usize, self.starts[run.end] as usize);
+            self.place.store.read_exact_at(&mut buffer[from - start..to - start], self.place.offset + from as u64)
+        };
+        let filled = runs.try_for_each(fill).inspect_err(|error| _ = self.read_fault.get_or_init(|| cause(error)));
+        let result = filled.ok().map(|()| read(&Text { chunk: self, bytes: &buffer[..end - start], start }));
+        if buffer.capacity() <= KEPT_CAPACITY {
+            BUFFER.set(buffer);
+        }
+        result
+    }
+
+    pub fn each_entry(&self, records: &Bits, visit: impl FnMut(usize, &mut Entry<'_>)) {
+        self.with_text_of(records, |text| text.each_entry(records, visit));
+    }
+}
+
+/// The text of a run of a chunk's records.
+pub struct Text<'a> {
+    chunk: &'a Chunk,
+    bytes: &'a [u8],
+    /// Where `bytes` starts in the chunk.
+    start: usize,
+}
+
+impl<'a> Text<'a> {
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Where a record lies in [`Self::bytes`], with the white space after it.
+    #[inline]
+    pub fn range(&self, index: usize) -> Range<usize> {
+        self.chunk.starts[index] as usize - self.start..self.chunk.starts[index + 1] as usize - self.start
+    }
+
+    /// The record that holds a position of [`Self::bytes`].
+    pub fn record_at(&self, position: usize) -> usize {
+        self.chunk.starts.partition_point(|&start| start as usize <= self.start + position) - 1
+    }
+
+    #[inline]
+    pub fn raw_bytes(&self, index: usize) -> &'a [u8] {
+        self.bytes[self.range(index)].trim_ascii_end()
+    }
+
+    #[inline]
+    pub fn raw(&self, index: usize) -> Cow<'a, str> {
+        lossy(self.raw_bytes(index))
+    }
+
+    #[inline]
+    pub fn entry<'raw>(&self, index: usize, raw: &'raw str) -> Entry<'raw> {
+        Entry::read(raw, self.chunk.tags[index].format(), self.chunk.tags[index].level())
+    }
+
+    fn each_entry(&self, records: &Bits, mut visit: impl FnMut(usize, &mut Entry<'_>)) {
+        // One check of the whole is far quicker than one a record.
+        let is_dense = records.count() * 2 > self.chunk.len();
+        let valid = if is_dense { simdutf8::basic::from_utf8(self.bytes).unwrap_or_default() } else { "" };
+        for index in records.iter() {
+            let raw = valid.get(self.range(index)).map_or_else(|| self.raw(index), |raw| raw.trim_ascii_end().into());
+            let mut entry = Entry::blank(&raw, self.chunk.tags[index].format(), self.chunk.tags[index].level());
+            entry.fill();
+            visit(index, &mut entry);
+        }
+    }
+
+    fn facts(&self, mut visit: impl FnMut(usize, &Entry<'_>, &Facets<'_>)) -> Facts {
+        let mut facts = FactsBuilder::with_capacity(self.chunk.len());
+        self.each_entry(&Bits::all(self.chunk.len()), |index, entry| {
+            let facets = entry.facets();
+            facts.add(&facets);
+            visit(index, entry, &facets);
+        });
+        facts.finish(self.chunk.len())
+    }
+}
