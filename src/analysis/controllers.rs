@@ -46,7 +46,9 @@ pub fn of(scope: &Scope) -> Option<Vec<Controller>> {
             row.counts.add(level);
             row.reconcile_errors += u32::from(facts.kinds[index].contains(Kinds::RECONCILE_ERROR));
             row.is_stated |= !facts.kinds[index].contains(Kinds::GUESSED_CONTROLLER);
-            axis.column_of(part.time(index)).into_iter().for_each(|column| row.activity[column].add(level));
+            if let Some(column) = axis.column_of(part.time(index)) {
+                row.activity[column].add(level);
+            }
         }
     }
     rows.retain(|row| row.counts.records > 0);
@@ -81,7 +83,9 @@ pub fn trouble(scope: &Scope) -> Option<Trouble> {
             let cluster = part.facts().clusters.of(index).unwrap_or_default();
             add(&mut causes, Shape::of_text(&complaint_of(entry), cluster), part.record_id(index));
             let object = [object_of(entry), cluster.to_owned()].into_iter().find(|name| !name.is_empty());
-            object.into_iter().for_each(|object| add(&mut objects, object, part.record_id(index)));
+            if let Some(object) = object {
+                add(&mut objects, object, part.record_id(index));
+            }
         });
     }
     let sorted = |groups: HashMap<String, Vec<RecordId>>| {

@@ -139,14 +139,21 @@ fn standing(component: &str, run: &[Milestone]) -> Standing {
     let lacks = |milestone| !run.contains(&milestone);
     let is_new = run.contains(&Started);
     let serves = matches!(component, "etcd" | "kube-apiserver" | "kube-controller-manager" | "kube-scheduler");
-    match () {
-        () if !lacks(Exited) => Standing::Down("exited"),
-        () if !lacks(LostLease) => Standing::Down("lost its lease"),
-        () if !lacks(WaitingForLease) && lacks(AcquiredLease) => Standing::WaitingFor("its lease"),
-        () if !is_new || !lacks(AcquiredLease) => Standing::Up,
-        () if component == "etcd" && lacks(ElectedLeader) && lacks(Serving) => Standing::WaitingFor("a leader"),
-        () if serves && lacks(Serving) => Standing::WaitingFor("its server to start"),
-        () if serves && component != "etcd" && lacks(CachesSynced) => Standing::WaitingFor("caches to sync"),
-        () => Standing::Up,
+    if !lacks(Exited) {
+        Standing::Down("exited")
+    } else if !lacks(LostLease) {
+        Standing::Down("lost its lease")
+    } else if !lacks(WaitingForLease) && lacks(AcquiredLease) {
+        Standing::WaitingFor("its lease")
+    } else if !is_new || !lacks(AcquiredLease) {
+        Standing::Up
+    } else if component == "etcd" && lacks(ElectedLeader) && lacks(Serving) {
+        Standing::WaitingFor("a leader")
+    } else if serves && lacks(Serving) {
+        Standing::WaitingFor("its server to start")
+    } else if serves && component != "etcd" && lacks(CachesSynced) {
+        Standing::WaitingFor("caches to sync")
+    } else {
+        Standing::Up
     }
 }

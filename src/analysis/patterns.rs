@@ -116,10 +116,9 @@ pub fn of(scope: &Scope, rarest_first: bool) -> Option<Vec<Pattern>> {
             if time != UNDATED {
                 pattern.span =
                     Some(pattern.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
-                only_bucket
-                    .or_else(|| axis.column_of(time))
-                    .into_iter()
-                    .for_each(|bucket| pattern.activity[bucket] += 1);
+                if let Some(bucket) = only_bucket.or_else(|| axis.column_of(time)) {
+                    pattern.activity[bucket] += 1;
+                }
             }
         }
     }

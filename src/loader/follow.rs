@@ -136,12 +136,16 @@ impl<'a> Follower<'a> {
     }
 
     fn state(&self) -> FeedState {
-        match () {
-            () if self.files.iter().any(|file| file.trail.exists()) => FeedState::Live,
-            () if self.root.is_dir() => FeedState::Waiting("has no logs yet".to_owned()),
-            () if self.is_ignored(&self.root) => FeedState::Failed("this is a binary file, not a log".to_owned()),
-            () if self.root.exists() => FeedState::Waiting("is empty".to_owned()),
-            () => FeedState::Waiting("does not exist".to_owned()),
+        if self.files.iter().any(|file| file.trail.exists()) {
+            FeedState::Live
+        } else if self.root.is_dir() {
+            FeedState::Waiting("has no logs yet".to_owned())
+        } else if self.is_ignored(&self.root) {
+            FeedState::Failed("this is a binary file, not a log".to_owned())
+        } else if self.root.exists() {
+            FeedState::Waiting("is empty".to_owned())
+        } else {
+            FeedState::Waiting("does not exist".to_owned())
         }
     }
 

@@ -41,11 +41,14 @@ pub fn pump(mut stream: Stream<'_>, portions: &Receiver<Portion>) -> io::Result<
     let mut decoders: [Decoder; 2] = Default::default();
     let (mut published, mut is_fresh, mut has_rested, mut damage) = (Instant::now() - PACE, false, true, None);
     loop {
-        let patience = match () {
-            () if is_fresh => PACE.saturating_sub(published.elapsed()),
-            () if stream.is_holding() => PACE,
-            () if !has_rested => REST,
-            () => Duration::from_secs(3600),
+        let patience = if is_fresh {
+            PACE.saturating_sub(published.elapsed())
+        } else if stream.is_holding() {
+            PACE
+        } else if !has_rested {
+            REST
+        } else {
+            Duration::from_secs(3600)
         };
         match portions.recv_timeout(patience) {
             Ok((number, Ok(bytes))) if bytes.is_empty() => stream.end(&mut decoders[number]),

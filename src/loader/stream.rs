@@ -177,10 +177,12 @@ impl<'a> Stream<'a> {
         }
         // A pod's file in a dump names its containers with the pod's own name.
         let (pod, container) = stream.rsplit_once('/').unwrap_or(("", stream));
-        let name = match () {
-            () if !pod.is_empty() && own.name.ends_with(pod) => format!("{}/{container}", own.name),
-            () if self.is_alone => stream.to_owned(),
-            () => format!("{}:{stream}", own.name),
+        let name = if !pod.is_empty() && own.name.ends_with(pod) {
+            format!("{}/{container}", own.name)
+        } else if self.is_alone {
+            stream.to_owned()
+        } else {
+            format!("{}:{stream}", own.name)
         };
         Naming { name, container: (!container.contains('.')).then(|| container.to_owned()), ..own.clone() }
     }

@@ -215,7 +215,9 @@ impl Draft {
         let calendar = infer(&evidence);
         let mut origin = Arc::new(Origin::new(id, &name, self.naming.container.as_deref(), &evidence));
         let old = self.source.as_ref().filter(|old| old.origin == origin);
-        old.into_iter().for_each(|old| origin = old.origin.clone());
+        if let Some(old) = old {
+            origin = old.origin.clone();
+        }
         let old_parts = old.map_or(&[][..], |old| &old.parts);
         let is_placed_alike =
             old.is_some_and(|old| (old.calendar.year, &old.calendar.zone) == (calendar.year, &calendar.zone));

@@ -120,7 +120,9 @@ impl Evidence {
                 }
             };
             self.wrapped += 1;
-            vote.into_iter().for_each(|quarters| self.vote(Basis::Wrapper, quarters, 1));
+            if let Some(quarters) = vote {
+                self.vote(Basis::Wrapper, quarters, 1);
+            }
         }
     }
 

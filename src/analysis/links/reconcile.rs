@@ -129,10 +129,12 @@ pub fn link(snapshot: &Snapshot, chain: &mut Chain) {
     }
     let log_end = snapshot.source(focus.id().source).and_then(|source| source.span).map_or(0, |(_, last)| last);
     let last_wait = attempts.iter().rev().nth(1).map_or(0, |before| last.time() - before.time());
-    let ending = match () {
-        () if is_cut && attempts.len() > MOST_LISTED => "only those nearest are listed",
-        () if log_end - last.time() <= 2 * last_wait => "the log ends before the next try was due",
-        () => &ending,
+    let ending = if is_cut && attempts.len() > MOST_LISTED {
+        "only those nearest are listed"
+    } else if log_end - last.time() <= 2 * last_wait {
+        "the log ends before the next try was due"
+    } else {
+        &ending
     };
     let span =
         if attempts.len() > 1 { format!(" in {}", duration::show(last.time() - first.time())) } else { String::new() };

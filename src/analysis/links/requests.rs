@@ -37,11 +37,9 @@ impl Reach {
 impl Follower<'_> {
     fn add(&mut self, kind: Kind, from: Reach, confidence: Confidence, why: &str, id: RecordId, ahead: Nanos) {
         let count = self.chain.links.len();
-        self.reader
-            .snapshot
-            .record(id)
-            .into_iter()
-            .for_each(|record| self.chain.add(kind, from.0.max(confidence), why.to_owned(), record, from.1));
+        if let Some(record) = self.reader.snapshot.record(id) {
+            self.chain.add(kind, from.0.max(confidence), why.to_owned(), record, from.1);
+        }
         self.chain.links[count..].iter_mut().for_each(|link| link.clock_ahead = ahead);
     }
 
@@ -298,13 +296,12 @@ impl Follower<'_> {
         } else {
             ""
         };
-        match () {
-            () if !self.reader.covers(self.chain.record.time(), has_traces) => {
-                format!("These logs hold no apiserver traces: from Kubernetes 1.31 they need -v=2.{stand_in}")
-            }
-            () if is_slow => format!("The apiserver logged no trace of this request.{stand_in}"),
-            () => "The apiserver logs a trace only for a request that takes over 500ms, and none that slow fits."
-                .to_owned(),
+        if !self.reader.covers(self.chain.record.time(), has_traces) {
+            format!("These logs hold no apiserver traces: from Kubernetes 1.31 they need -v=2.{stand_in}")
+        } else if is_slow {
+            format!("The apiserver logged no trace of this request.{stand_in}")
+        } else {
+            "The apiserver logs a trace only for a request that takes over 500ms, and none that slow fits.".to_owned()
         }
     }
 

@@ -21,11 +21,9 @@ impl App {
                     end += label.width();
                     usize::from(at.x) < end
                 };
-                chrome::tabs(&self.cx, self.current, self.area.width)
-                    .iter()
-                    .position(holds)
-                    .into_iter()
-                    .for_each(|tab| self.switch_to(tab));
+                if let Some(tab) = chrome::tabs(&self.cx, self.current, self.area.width).iter().position(holds) {
+                    self.switch_to(tab);
+                }
             }
             MouseEventKind::Down(MouseButton::Left) => {
                 self.dragged_from = self.view().times_at(at);

@@ -157,7 +157,9 @@ impl View for Clusters {
         self.areas = [totals, heading, error, records];
         let name = cluster.name.clone();
         cx.analyse_for(&mut self.chosen, name.clone(), move |scope| Some(scope.of_cluster(&name)));
-        self.chosen.get().into_iter().for_each(|own| self.records.prepare(cx, own, below(records, 1)));
+        if let Some(own) = self.chosen.get() {
+            self.records.prepare(cx, own, below(records, 1));
+        }
         self.steps.fit_keyed(steps, false, self.order.len(), |index| step_of(cluster, self.order[index]).1);
     }
 
@@ -216,7 +218,9 @@ impl View for Clusters {
                 line(cluster.remark(), theme.dim),
             ]
         });
-        self.cluster().into_iter().for_each(|cluster| self.draw_steps(cx, cluster, buffer));
+        if let Some(cluster) = self.cluster() {
+            self.draw_steps(cx, cluster, buffer);
+        }
         if let Some(own) = self.chosen.get() {
             title(buffer, self.areas[3], &counted(own.selection.count, "record"), self.pane == Pane::Records, theme);
             self.records.draw(buffer, cx, self.pane == Pane::Records);

@@ -76,7 +76,9 @@ impl View for Controllers {
             let length = self.groups(which).len();
             self.groups[which].fit(below(self.areas[which], 1), false, length);
         }
-        self.chosen.get().into_iter().for_each(|chosen| self.records.prepare(cx, &chosen.0, below(records, 1)));
+        if let Some(chosen) = self.chosen.get() {
+            self.records.prepare(cx, &chosen.0, below(records, 1));
+        }
     }
 
     fn draw(&self, cx: &Context, scope: &Scope, area: Rect, buffer: &mut Buffer) {

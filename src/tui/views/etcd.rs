@@ -278,7 +278,9 @@ impl View for Etcd {
             self.member = latency.members.iter().position(|&member| member == request.records[0].source).unwrap_or(0);
         }
         self.member = self.member.min(latency.members.len().saturating_sub(1));
-        self.time().into_iter().for_each(|time| self.zoom.keep_in_sight(time));
+        if let Some(time) = self.time() {
+            self.zoom.keep_in_sight(time);
+        }
         let (zoom, width) = (self.zoom, area.width.saturating_sub(SCALE + 1));
         self.plot.want(&cx.waker, (zoom, width), self.latency.serial(), || {
             move |_: &Cancel| {
@@ -299,7 +301,9 @@ impl View for Etcd {
         );
         let Some(latency) = members.and(self.latency.get()) else { return };
         self.draw_figures(cx, latency, buffer);
-        self.plot.get().into_iter().for_each(|plot| self.draw_tracks(cx, scope, plot, buffer));
+        if let Some(plot) = self.plot.get() {
+            self.draw_tracks(cx, scope, plot, buffer);
+        }
         put(buffer, self.areas[3], 0, &self.cursor_line(cx).unwrap_or_default());
         self.draw_lists(cx, scope, latency, buffer);
     }

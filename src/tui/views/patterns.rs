@@ -109,7 +109,9 @@ impl View for Patterns {
             ];
             lead.into_iter().chain(times.into_iter().filter(|_| is_wide)).chain([masked(text, theme)]).collect()
         });
-        self.pattern().into_iter().for_each(|pattern| self.draw_foot(cx, pattern, buffer));
+        if let Some(pattern) = self.pattern() {
+            self.draw_foot(cx, pattern, buffer);
+        }
     }
 
     fn act(&mut self, action: Action, _: &Context, _: &Scope) -> Reply {

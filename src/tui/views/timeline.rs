@@ -196,7 +196,9 @@ impl View for Timeline {
         if let Some((pane, id)) = self.detail.as_mut().zip(self.records.record(cx, scope)) {
             pane.prepare(cx, &scope.snapshot, id, detail);
         }
-        self.time(cx, scope).into_iter().for_each(|time| self.zoom.keep_in_sight(time));
+        if let Some(time) = self.time(cx, scope) {
+            self.zoom.keep_in_sight(time);
+        }
         let (zoom, width, is_narrowed) = (self.zoom, area.width.saturating_sub(SCALE + 1), self.narrowing.is_some());
         let count = move |scope: &Scope| {
             let axis = zoom.axis(scope.spans(is_narrowed).into_iter(), width);
@@ -251,7 +253,9 @@ impl View for Timeline {
                 (self.detail, self.pane) = (None, Pane::Records)
             }
             (Action::Open, Some(_)) => {
-                self.records.record(cx, scope).into_iter().for_each(|id| self.records.go_to(id));
+                if let Some(id) = self.records.record(cx, scope) {
+                    self.records.go_to(id);
+                }
                 (self.detail, self.pane) = (Some(Detail::default()), Pane::Detail);
             }
             (Action::ZoomIn, Some(time)) => {

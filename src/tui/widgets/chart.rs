@@ -139,7 +139,9 @@ pub fn draw_labels(buffer: &mut Buffer, area: Rect, axis: &Axis, cursor: Option<
             }
         }
     }
-    cursor.into_iter().for_each(|column| put(buffer, inset(area, column as u16), 0, &line("▲", cx.theme.accent)));
+    if let Some(column) = cursor {
+        put(buffer, inset(area, column as u16), 0, &line("▲", cx.theme.accent));
+    }
 }
 
 /// A sparkline of records in so many cells, each coloured by the worst level in it.

@@ -93,7 +93,9 @@ impl Records {
     pub fn go_to_time(&mut self, scope: &Scope, time: Nanos) {
         let found = self.walk(scope, Position::before(time), Direction::Forward).next();
         let found = found.or_else(|| self.walk(scope, Position::END, Direction::Backward).next());
-        found.into_iter().for_each(|found| self.go_to(scope.snapshot.id_at(found)));
+        if let Some(found) = found {
+            self.go_to(scope.snapshot.id_at(found));
+        }
     }
 
     pub fn click(&mut self, at: layout::Position) -> bool {
@@ -122,7 +124,9 @@ impl Records {
             Action::Left => self.shift = self.shift.saturating_sub(SIDEWAYS_STEP),
             Action::Right => self.shift += if cx.wraps { 0 } else { SIDEWAYS_STEP },
             Action::Context => {
-                self.record(cx, scope).filter(|_| !self.is_stuck(cx)).into_iter().for_each(|id| self.go_to(id));
+                if let Some(id) = self.record(cx, scope).filter(|_| !self.is_stuck(cx)) {
+                    self.go_to(id);
+                }
                 // A match at the very top would show none of what came before it.
                 self.above = if self.above == 0 && !self.in_context { usize::MAX } else { self.above };
                 self.in_context ^= true;
@@ -251,10 +255,12 @@ impl Records {
     ) -> Vec<(RecordId, Line<'static>)> {
         let (id, is_match) = (record.id(), scope.selection.has(at));
         let mut first = lead(cx, &scope.snapshot, record, self.area.width >= 110 && cx.spans_days(), label_width);
-        let mark = match () {
-            () if cx.marks.contains(&id) => span("●", cx.theme.other),
-            () if self.in_context && is_match && scope.is_filtered() => span("›", cx.theme.warning),
-            () => span(" ", cx.theme.plain),
+        let mark = if cx.marks.contains(&id) {
+            span("●", cx.theme.other)
+        } else if self.in_context && is_match && scope.is_filtered() {
+            span("›", cx.theme.warning)
+        } else {
+            span(" ", cx.theme.plain)
         };
         first.spans.insert(0, mark);
         first.spans.push(span(
