@@ -14,7 +14,7 @@ pub fn load(corpus: &Corpus) -> Result<()> {
         let lnav = || wall(&["lnav", "-n", "-c", ";select count(*) from all_logs", &path]);
         in_turns(&format!("lnav against a load of {name}"), lnav, || load_of(&path))?;
         in_turns(&format!("lnav against a load of {name} with all its facts"), lnav, || {
-            wall(&[KTRAIL, "controllers", &path])
+            wall(&[KTRAIL, "query", "-c", "-q", "is:problem", &path])
         })?;
         in_turns(
             &format!("one core against all, {name}"),

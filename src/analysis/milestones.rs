@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::Scope;
-use crate::model::{Bits, Part, RecordId, SourceId};
-use crate::parse::facts::Kinds;
-use crate::parse::facts::milestone::{self, Milestone};
+use crate::model::{RecordId, SourceId};
+use crate::parse::facts::milestone::Milestone;
 use crate::time::{Nanos, SECOND};
 
 pub const WHY_EMPTY: &str =
     "No component is seen to start, serve, take a lease or exit. The logs may begin after that.";
 /// Several lines can announce one start.
 const ONE_START: Nanos = 2 * SECOND;
-
-pub(super) type Logged = (usize, Milestone);
 
 #[derive(Clone, Debug)]
 pub struct Reached {
@@ -70,8 +67,9 @@ pub struct Milestones {
 
 pub fn of(scope: &Scope) -> Option<Milestones> {
     let mut lives = BTreeMap::<(SourceId, &str), Vec<(Nanos, RecordId, Milestone)>>::new();
-    for (part, logged) in scope.known(&scope.analyst.milestones, milestones_in)? {
-        for &(index, milestone) in logged.iter() {
+    scope.snapshot.read_facts(&scope.cancel)?;
+    for part in &scope.snapshot.parts {
+        for (index, milestone) in part.facts().milestones().filter(|&(index, _)| part.time(index) <= scope.until) {
             let component = part.component(index).unwrap_or(scope.snapshot.label(part.origin.id));
             lives.entry((part.origin.id, component)).or_default().push((
                 part.time(index),
@@ -124,14 +122,6 @@ pub fn of(scope: &Scope) -> Option<Milestones> {
 fn is_undone_by(done: Milestone, next: Milestone) -> bool {
     use Milestone::*;
     matches!((done, next), (AcquiredLease | WaitingForLease, LostLease) | (LostLease | Exited, AcquiredLease))
-}
-
-pub(super) fn milestones_in(part: &Part, known: Bits) -> Vec<Logged> {
-    let mut logged = Vec::new();
-    part.each_entry(&known.and(&part.facts().having(Kinds::MILESTONE)), |index, entry| {
-        logged.extend(milestone::of(entry).map(|one| (index, one)))
-    });
-    logged
 }
 
 fn standing(component: &str, run: &[Milestone]) -> Standing {

@@ -1,10 +1,11 @@
 //! What an analysis is given: the records, the query's pick of them, and work kept from earlier snapshots.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::axis::joined;
 use super::findings::{self, Signatures};
-use super::{clusters, etcd, milestones, patterns};
+use super::links::Linker;
+use super::{clusters, etcd, patterns};
 use crate::model::{Bits, Cancel, Memo, Part, RecordId, Selection, Snapshot, SourceId};
 use crate::query::{Query, Selector, Vocabulary};
 use crate::text::counted;
@@ -16,14 +17,15 @@ pub struct Analyst {
     pub(super) clusters: Memo<Vec<clusters::Logged>>,
     pub(super) etcd: Memo<Vec<etcd::Sighting>>,
     pub(super) findings: Memo<findings::Harvest>,
-    pub(super) milestones: Memo<Vec<milestones::Logged>>,
     pub(super) patterns: patterns::Index,
+    /// That of the latest snapshot, with the clock offsets that it has worked out.
+    linker: Mutex<Option<Arc<Linker>>>,
 }
 
 impl Analyst {
     pub fn new(signatures: Arc<Signatures>) -> Arc<Self> {
-        let (clusters, etcd, findings, milestones, patterns) = Default::default();
-        Arc::new(Self { signatures, clusters, etcd, findings, milestones, patterns })
+        let (clusters, etcd, findings, patterns) = Default::default();
+        Arc::new(Self { signatures, clusters, etcd, findings, patterns, linker: Mutex::default() })
     }
 
     pub fn scope(self: &Arc<Self>, snapshot: &Arc<Snapshot>, selector: &Selector, cancel: &Cancel) -> Option<Scope> {
@@ -57,6 +59,14 @@ pub struct Scope {
 impl Scope {
     pub fn with_cancel(&self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self.clone() }
+    }
+
+    /// Links are sought in every record, whatever the query.
+    pub fn linker(&self) -> Option<Arc<Linker>> {
+        self.snapshot.read_facts(&self.cancel)?;
+        let mut kept = self.analyst.linker.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.take_if(|linker| !linker.is_of(&self.snapshot));
+        Some(kept.get_or_insert_with(|| Linker::new(self.snapshot.clone()).into()).clone())
     }
 
     /// The same with only those selected records that `keep` returns.

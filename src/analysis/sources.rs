@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::Scope;
-use super::links::Linker;
 use crate::model::{Counts, Snapshot, Source};
 use crate::time::{HOUR, MINUTE, Nanos, Zone};
 
@@ -24,7 +23,9 @@ pub struct Described {
 
 pub fn of(scope: &Scope) -> Option<Vec<Described>> {
     let (snapshot, mut picked) = (&scope.snapshot, scope.selection.parts.iter());
-    let (linker, reference) = (Linker::new(snapshot.clone()), reference_span(snapshot));
+    // A clock can only be off beside another.
+    let linker = if snapshot.sources.len() > 1 { Some(scope.linker()?) } else { None };
+    let reference = reference_span(snapshot);
     let describe = |source: &Arc<Source>| {
         scope.cancel.check()?;
         let mut counts = Counts::default();
@@ -35,7 +36,11 @@ pub fn of(scope: &Scope) -> Option<Vec<Described>> {
         let format = formats.join(", ") + &wrapped;
         let doubt = reference.and_then(|reference| hours_off(source, reference));
         let is_suspect = doubt.is_some();
-        let notes = doubt.into_iter().chain(linker.clock_note(source.origin.id)).chain(source.notes()).collect();
+        let notes = doubt
+            .into_iter()
+            .chain(linker.iter().flat_map(|linker| linker.clock_note(source.origin.id)))
+            .chain(source.notes())
+            .collect();
         Some(Described { source: source.clone(), counts, format, notes, is_suspect })
     };
     snapshot.sources.iter().map(describe).collect()

@@ -14,7 +14,7 @@ use printer::{Printer, warn};
 use session::Session;
 
 use crate::analysis::Scope;
-use crate::loader::{Loader, Options};
+use crate::loader::{Input, Loader, Options};
 use crate::{settings, tui};
 
 /// How a command that ran to its end came out.
@@ -111,7 +111,7 @@ fn explore(arguments: &Arguments) -> Result<Outcome> {
         query,
         analyst,
     };
-    let loader = Loader::start(inputs, Options { follows: arguments.query.follow, ..options });
+    let loader = start_in_the_background(inputs, Options { follows: arguments.query.follow, ..options })?;
     let ending = tui::run(&loader, setup)?;
     let failures = loader.snapshot().failures();
     failures.iter().for_each(warn);
@@ -120,6 +120,19 @@ fn explore(arguments: &Arguments) -> Result<Outcome> {
         signal_hook::low_level::emulate_default_handler(signal)?;
     }
     Ok(if failures.is_empty() { Outcome::Success } else { Outcome::Failure })
+}
+
+/// Workers give way to the thread that draws. On Linux a thread has its own priority, and hands it to those it starts.
+fn start_in_the_background(inputs: Vec<Input>, options: Options) -> Result<Loader> {
+    let start = move || {
+        if cfg!(target_os = "linux") {
+            // At the usual priority it is only a little less prompt.
+            let _ = rustix::process::nice(10);
+        }
+        rayon::ThreadPoolBuilder::new().build_global()?;
+        Ok(Loader::start(inputs, options))
+    };
+    std::thread::spawn(start).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The arguments that `ktrail query` would need to read the same records.

@@ -1,10 +1,11 @@
-//! The columns that take a reading of each record's fields: kinds, controller, cluster and duration.
+//! The columns that take a reading of each record's fields: kinds, controller, cluster, duration and milestone.
 //!
 //! They cost more than the rest of the index, so they are read when they are first wanted.
 
 use foldhash::HashMap;
 
 use super::Bits;
+use crate::parse::facts::milestone::Milestone;
 use crate::parse::facts::{Facets, Kinds};
 use crate::time::Nanos;
 
@@ -16,6 +17,7 @@ pub struct Facts {
     pub clusters: Names,
     timed: Box<[u16]>,
     durations: Box<[Nanos]>,
+    milestones: Box<[(u16, Milestone)]>,
 }
 
 impl Facts {
@@ -26,7 +28,21 @@ impl Facts {
     pub(super) fn facets(&self, index: usize) -> Facets<'_> {
         let [controller, cluster] =
             [&self.controllers, &self.clusters].map(|names| names.of(index).unwrap_or_default());
-        Facets { kinds: self.kinds[index], controller: controller.into(), cluster, duration: self.duration(index) }
+        Facets {
+            kinds: self.kinds[index],
+            controller: controller.into(),
+            cluster,
+            duration: self.duration(index),
+            milestone: self.milestone(index),
+        }
+    }
+
+    pub fn milestone(&self, index: usize) -> Option<Milestone> {
+        self.milestones.binary_search_by_key(&(index as u16), |(own, _)| *own).ok().map(|at| self.milestones[at].1)
+    }
+
+    pub fn milestones(&self) -> impl Iterator<Item = (usize, Milestone)> {
+        self.milestones.iter().map(|&(index, milestone)| (index.into(), milestone))
     }
 
     pub fn durations(&self) -> impl Iterator<Item = (usize, Nanos)> {
@@ -110,6 +126,7 @@ pub(super) struct FactsBuilder {
     controllers: NamesBuilder,
     clusters: NamesBuilder,
     durations: Vec<(u16, Nanos)>,
+    milestones: Vec<(u16, Milestone)>,
 }
 
 impl FactsBuilder {
@@ -127,6 +144,9 @@ impl FactsBuilder {
         if !facets.cluster.is_empty() {
             self.clusters.add(index, facets.cluster);
         }
+        if let Some(milestone) = facets.milestone {
+            self.milestones.push((index as u16, milestone));
+        }
         if let Some(duration) = facets.duration {
             self.durations.push((index as u16, duration));
         }
@@ -140,6 +160,7 @@ impl FactsBuilder {
             kinds: self.kinds.as_slice().into(),
             controllers: self.controllers.finish(),
             clusters: self.clusters.finish(),
+            milestones: self.milestones.as_slice().into(),
             timed: self.durations.iter().map(|(index, _)| *index).collect(),
             durations: self.durations.iter().map(|(_, duration)| *duration).collect(),
         }

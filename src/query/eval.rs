@@ -1,10 +1,13 @@
 //! Evaluating a query on one part: columns first, then a search of its text, then the fields of what is left.
 
+use foldhash::HashMap;
+
 use super::Moment;
 use super::matcher::Fuzzy;
 use super::search::Search;
 use super::term::{Expr, Key, Order, Term, Test};
 use crate::model::{Bits, Part, Text, UNDATED};
+use crate::parse::facts::milestone::Milestone;
 use crate::time::Nanos;
 
 #[derive(Clone, Copy)]
@@ -105,6 +108,13 @@ impl<'a> Evaluation<'a> {
         match (key, test) {
             (Key::Controller, _) => part.facts().controllers.matching(&records, |name| test.passes(name)),
             (Key::Cluster, _) => part.facts().clusters.matching(&records, |name| test.passes(name)),
+            (Key::Milestone, _) => {
+                let mut answers = HashMap::default();
+                let mut passes = |one: Milestone| *answers.entry(one as u8).or_insert_with(|| test.passes(one.name()));
+                let mut kept = records.emptied();
+                part.facts().milestones().filter(|(_, one)| passes(*one)).for_each(|(index, _)| kept.insert(index));
+                kept.and(&records)
+            }
             (Key::Duration, Test::Duration(order, wanted)) => {
                 let mut kept = records.emptied();
                 let timed = part.facts().durations().filter(|(_, took)| order.holds(took.cmp(wanted)));

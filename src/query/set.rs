@@ -1,13 +1,11 @@
 //! Many queries evaluated together, with one search of each record for the literals of them all.
 
-use foldhash::HashMap;
-
 use super::Query;
 use super::eval::Evaluation;
 use super::term::best_literals;
 use crate::model::{Bits, Part, Text};
 
-const SLOTS: usize = 1 << 15;
+const SLOTS: usize = 1 << 14;
 /// A text is looked at in words of four bytes. Wherever a literal of seven lies, it covers one of them.
 const WORD: usize = 4;
 
@@ -15,9 +13,9 @@ const WORD: usize = 4;
 pub struct QuerySet {
     /// Each query, and whether only records with one of its literals can match it.
     queries: Vec<(Query, bool)>,
-    by_slot: HashMap<usize, Vec<Anchored>>,
-    /// The slots that have literals. This is several times quicker than an automaton.
-    is_used: Vec<bool>,
+    literals: Vec<Vec<Anchored>>,
+    /// Each slot's place in `literals`, or 0 for none. This is several times quicker than an automaton.
+    slots: Vec<u16>,
 }
 
 struct Anchored {
@@ -35,7 +33,7 @@ fn slot(word: [u8; WORD]) -> usize {
 
 impl QuerySet {
     pub fn new(queries: Vec<Query>) -> Self {
-        let mut by_slot = HashMap::<_, Vec<_>>::default();
+        let (mut literals, mut slots) = (vec![Vec::new()], vec![0; SLOTS]);
         let mut listed = |(at, query): (usize, Query)| {
             let own = best_literals(&query.conditions).unwrap_or_default();
             // A slash may have been escaped.
@@ -43,8 +41,14 @@ impl QuerySet {
                 own.iter().filter_map(|one| one.text.split('/').max_by_key(|piece| piece.len())).collect();
             let is_searched = !pieces.is_empty() && pieces.iter().all(|piece| piece.len() >= 2 * WORD - 1);
             for piece in pieces.into_iter().filter(|_| is_searched) {
-                for (offset, &word) in piece.as_bytes().array_windows().take(WORD).enumerate() {
-                    by_slot.entry(slot(word)).or_default().push(Anchored {
+                // Many messages start and end alike.
+                let middle = (piece.len() + 1 - 2 * WORD) / 2;
+                for (offset, &word) in piece.as_bytes().array_windows().enumerate().skip(middle).take(WORD) {
+                    if slots[slot(word)] == 0 {
+                        slots[slot(word)] = literals.len() as u16;
+                        literals.push(Vec::new());
+                    }
+                    literals[usize::from(slots[slot(word)])].push(Anchored {
                         literal: piece.to_owned(),
                         offset,
                         query: at,
@@ -54,15 +58,15 @@ impl QuerySet {
             (query, is_searched)
         };
         let queries = queries.into_iter().enumerate().map(&mut listed).collect();
-        Self { queries, is_used: (0..SLOTS).map(|slot| by_slot.contains_key(&slot)).collect(), by_slot }
+        Self { queries, literals, slots }
     }
 
     /// Visits the query of each literal that a text holds.
     #[inline]
     fn each_owner(&self, text: &[u8], mut visit: impl FnMut(usize)) {
-        let Some(is_used) = self.is_used.first_chunk::<SLOTS>() else { return };
-        for (at, &word) in text.as_chunks().0.iter().enumerate().filter(|(_, word)| is_used[slot(**word)]) {
-            for Anchored { literal, offset, query } in &self.by_slot[&slot(word)] {
+        let Some(slots) = self.slots.first_chunk::<SLOTS>() else { return };
+        for (at, &word) in text.as_chunks().0.iter().enumerate().filter(|(_, word)| slots[slot(**word)] != 0) {
+            for Anchored { literal, offset, query } in &self.literals[usize::from(slots[slot(word)])] {
                 let found = (at * WORD).checked_sub(*offset).and_then(|start| text.get(start..start + literal.len()));
                 if found.is_some_and(|found| found.eq_ignore_ascii_case(literal.as_bytes())) {
                     visit(*query);

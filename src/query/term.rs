@@ -81,8 +81,10 @@ impl Key {
     pub fn is_indexed(&self, part: &Part) -> bool {
         match self {
             Self::Time | Self::Level | Self::Source | Self::Line | Self::Index | Self::Component => true,
-            Self::Controller | Self::Cluster | Self::Duration | Self::DurationMillis => part.ready_facts().is_some(),
-            Self::Message | Self::Raw | Self::Pattern | Self::Milestone | Self::Field(_) => false,
+            Self::Controller | Self::Cluster | Self::Duration | Self::DurationMillis | Self::Milestone => {
+                part.ready_facts().is_some()
+            }
+            Self::Message | Self::Raw | Self::Pattern | Self::Field(_) => false,
         }
     }
 
@@ -113,7 +115,9 @@ impl Key {
                 shape.read(entry, &Self::Cluster.value(part, index, Some(entry)).unwrap_or_default());
                 Shape::id(shape.text(), entry.level).into()
             }),
-            Self::Milestone => milestone::of(entry?).map(|milestone| milestone.name().into()),
+            Self::Milestone => facts
+                .map_or_else(|| milestone::of(entry?), |facts| facts.milestone(index))
+                .map(|milestone| milestone.name().into()),
             Self::Field(path) => entry?.lookup(path).map(|value| value.text()),
         }
     }
@@ -239,7 +243,8 @@ impl Expr {
                 ..,
             )) => 0,
             Self::Term(
-                Term::Kind(_) | Term::Key(Key::Controller | Key::Cluster | Key::Duration | Key::DurationMillis, ..),
+                Term::Kind(_)
+                | Term::Key(Key::Controller | Key::Cluster | Key::Duration | Key::DurationMillis | Key::Milestone, ..),
             ) => 1,
             Self::Term(Term::Text(_, Some(_))) => 2,
             Self::Term(Term::Key(_, _, Some(_))) => 3,

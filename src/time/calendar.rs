@@ -12,6 +12,7 @@ pub const YEARS: RangeInclusive<i32> = 1970..=2200;
 const EPOCH_FROM_COMMON_ERA: i64 = 719_163;
 
 /// The start of a day, if it exists and lies in the supported years.
+#[inline]
 pub fn date(year: i32, month: u32, day: u32) -> Option<Nanos> {
     let date = NaiveDate::from_ymd_opt(year, month, day).filter(|_| YEARS.contains(&year))?;
     Some((i64::from(date.num_days_from_ce()) - EPOCH_FROM_COMMON_ERA) * DAY)

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::harvest::{Harvest, Run, Tally};
 use super::signature::{Severity, Signature, Span, Verdict};
-use crate::analysis::{Scope, milestones};
+use crate::analysis::Scope;
 use crate::model::RecordId;
-use crate::parse::facts::milestone::Milestone;
 use crate::time::{MINUTE, Nanos, SECOND};
 
 /// An episode is part of start-up if it begins this soon after a start.
@@ -52,14 +51,19 @@ fn share(runs: &[&Run], number: usize) -> Option<Tally> {
 /// In order of their starts.
 pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest>) -> Option<Vec<Episode<'a>>> {
     let mut threads = BTreeMap::<(usize, &str), (Vec<&Run>, Vec<(Nanos, RecordId)>)>::new();
+    // A log's first record is mostly its program's too.
+    let firsts = scope.snapshot.sources.iter().filter_map(|source| Some((source.origin.id, source.span?.0)));
+    let mut starts: Vec<_> = firsts.collect();
     for harvest in harvests {
+        starts.extend(&harvest.starts);
         harvest.runs.iter().for_each(|run| threads.entry((run.signature, &run.subject)).or_default().0.push(run));
         harvest
             .recoveries
             .iter()
             .for_each(|(number, subject, time)| threads.entry((*number, subject)).or_default().1.push(*time));
     }
-    let (starts, mut episodes) = (starts(scope)?, Vec::new());
+    starts.sort_unstable();
+    let mut episodes = Vec::new();
     for ((number, subject), (mut runs, mut recoveries)) in threads {
         scope.cancel.check()?;
         let signature = &scope.analyst.signatures.all[number];
@@ -91,13 +95,13 @@ pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest
                 _ if !signature.recovered_by.is_empty() && !signature.ends_in_silence => Outcome::Unrecovered,
                 _ => outcome_by_silence(&all, log_end, signature.gap.0),
             };
-            let own_starts = starts.get(&all.first.1.source).map_or(&[][..], Vec::as_slice);
-            let last_start = own_starts[..own_starts.partition_point(|&time| time <= all.first.0)].last();
+            let began = (all.first.1.source, all.first.0);
+            let last_start = starts[..starts.partition_point(|&start| start <= began)].last();
             let circumstances = Circumstances {
                 all,
                 outcome,
                 log_end,
-                is_at_start: last_start.is_some_and(|time| all.first.0 - time <= START_UP),
+                is_at_start: last_start.is_some_and(|&(source, time)| source == began.0 && began.1 - time <= START_UP),
             };
             let judge = |(at, verdict): (usize, &Verdict)| {
                 let judged = if verdict.records.is_some() { share(own, at)? } else { all };
@@ -127,20 +131,6 @@ pub fn episodes<'a>(scope: &'a Scope, harvests: impl Iterator<Item = &'a Harvest
 pub fn outcome_by_silence(all: &Tally, log_end: Nanos, gap: Nanos) -> Outcome {
     let rhythm = (all.last.0 - all.first.0) / all.count as Nanos;
     if log_end - all.last.0 > gap.min(5 * SECOND + 6 * rhythm) { Outcome::Stopped } else { Outcome::Ongoing }
-}
-
-fn starts(scope: &Scope) -> Option<BTreeMap<u32, Vec<Nanos>>> {
-    let mut starts = BTreeMap::<_, Vec<_>>::new();
-    for (part, logged) in scope.known(&scope.analyst.milestones, milestones::milestones_in)? {
-        let own = logged.iter().filter(|(_, milestone)| matches!(milestone, Milestone::Started | Milestone::Serving));
-        starts.entry(part.origin.id).or_default().extend(own.map(|&(index, _)| part.time(index)));
-    }
-    // A log's first record is mostly its program's too.
-    for source in &scope.snapshot.sources {
-        starts.entry(source.origin.id).or_default().extend(source.span.map(|(first, _)| first));
-    }
-    starts.values_mut().for_each(|times| times.sort_unstable());
-    Some(starts)
 }
 
 struct Circumstances {

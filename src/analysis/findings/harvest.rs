@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use super::signature::{Signature, Signatures, Subject};
 use crate::analysis::patterns::cluster_of;
-use crate::model::{Bits, Part, RecordId, Text};
+use crate::model::{Bits, Part, RecordId, SourceId, Text};
 use crate::parse::facts::Kinds;
+use crate::parse::facts::milestone::Milestone;
 use crate::parse::shape::Shape;
 use crate::parse::summary::object_of;
 use crate::parse::{Entry, Level, unescape};
@@ -76,6 +77,8 @@ pub struct Harvest {
     pub recoveries: Vec<(usize, Arc<str>, (Nanos, RecordId))>,
     /// The errors that no signature matches, each with its shape's key.
     pub strays: Vec<(u64, u16)>,
+    /// When its program started, or began to serve.
+    pub starts: Vec<(SourceId, Nanos)>,
 }
 
 pub fn harvest(signatures: &Signatures, part: &Part, known: Bits) -> Harvest {
@@ -100,6 +103,10 @@ fn harvest_text(signatures: &Signatures, part: &Part, text: &Text<'_>, known: Bi
     for (number, (matched, recovered)) in found.iter().enumerate() {
         harvest.gather(number, &signatures.all[number], part, text, matched, recovered);
     }
+    let is_a_start =
+        |&(index, one): &(usize, _)| known.has(index) && matches!(one, Milestone::Started | Milestone::Serving);
+    harvest.starts =
+        part.facts().milestones().filter(is_a_start).map(|(index, _)| (part.origin.id, part.time(index))).collect();
     let mut shape = Shape::default();
     for index in strays.iter() {
         shape.read(&text.entry(index, &text.raw(index)), cluster_of(part, index));
@@ -135,10 +142,9 @@ impl Harvest {
         let mut open = HashMap::<Arc<str>, Option<usize>>::default();
         for index in order {
             let subject = subject_of(signature, part, text, index);
-            let (subject, run) = open
-                .get_key_value(&*subject)
-                .map_or_else(|| (Arc::from(&*subject), None), |(subject, run)| (subject.clone(), *run));
+            let run = open.get(&*subject).copied().flatten();
             if !matched.has(index) {
+                let subject = Arc::<str>::from(&*subject);
                 self.recoveries.push((number, subject.clone(), (part.time(index), part.record_id(index))));
                 open.insert(subject, None);
                 continue;
@@ -150,6 +156,7 @@ impl Harvest {
                     at
                 }
                 None => {
+                    let subject = Arc::<str>::from(&*subject);
                     open.insert(subject.clone(), Some(self.runs.len()));
                     self.runs.push(Run {
                         signature: number,

@@ -95,7 +95,7 @@ fn sampled_moments(reader: &Reader) -> Vec<Nanos> {
     if snapshot.sources.len() < 2 {
         return Vec::new();
     }
-    snapshot.read_facts(&Default::default());
+
     for part in snapshot.parts.iter().filter(|part| part.facts().any.contains(Kinds::REQUEST | Kinds::SLOW)) {
         let slow = part
             .facts()

@@ -115,12 +115,15 @@ impl Linker {
         Self { reader: Reader::new(snapshot), clocks: OnceLock::new() }
     }
 
+    pub fn is_of(&self, snapshot: &Arc<Snapshot>) -> bool {
+        Arc::ptr_eq(&self.reader.snapshot, snapshot)
+    }
+
     fn clocks(&self) -> &Clocks {
         self.clocks.get_or_init(|| Clocks::estimate(&self.reader))
     }
 
     pub fn chain(&self, id: RecordId) -> Option<Chain> {
-        self.reader.snapshot.read_facts(&Default::default());
         let record = self.reader.snapshot.record(id)?;
         let (entry, kinds) = (record.entry(), record.part.facts().kinds[record.index]);
         let stack = entry.stack.as_ref().map(|stack| frames(&stack.text())).unwrap_or_default();

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::Scope;
 use crate::analysis::links::outline::{Item, Outline};
-use crate::analysis::links::{Chain, Confidence, Linker};
+use crate::analysis::links::{Chain, Confidence};
 use crate::cli::Outcome;
 use crate::cli::args::Output;
 use crate::cli::printer::{BOLD, CYAN, DIM, GREEN, PLAIN, Printer, YELLOW, ink_of};
@@ -21,7 +21,7 @@ use crate::time::duration;
 const BAR_CELLS: usize = 24;
 
 pub fn print(scope: &Scope, output: Output, printer: &mut Printer) -> Result<Outcome> {
-    let (snapshot, linker) = (&scope.snapshot, Linker::new(scope.snapshot.clone()));
+    let (snapshot, linker) = (&scope.snapshot, crate::cli::session::finished(scope.linker())?);
     for chain in Walk::whole(snapshot, &scope.selection).filter_map(|position| linker.chain(snapshot.id_at(position))) {
         match output {
             Output::Json => printer.json([as_json(&chain)])?,

@@ -11,6 +11,7 @@ pub mod request;
 use std::borrow::Cow;
 
 use bitflags::bitflags;
+use milestone::Milestone;
 
 use super::entry::part_of;
 use super::{Entry, Format, Level, Value, trace};
@@ -47,6 +48,7 @@ pub struct Facets<'a> {
     pub controller: Cow<'a, str>,
     pub cluster: &'a str,
     pub duration: Option<Nanos>,
+    pub milestone: Option<Milestone>,
 }
 
 impl<'a> Entry<'a> {
@@ -97,12 +99,13 @@ impl<'a> Entry<'a> {
     pub fn facets(&self) -> Facets<'_> {
         let mut kinds = Kinds::empty();
         let duration = self.classify(&mut kinds);
-        kinds.set(Kinds::MILESTONE, milestone::of(self).is_some());
+        let milestone = milestone::of(self);
+        kinds.set(Kinds::MILESTONE, milestone.is_some());
         if self.level >= Some(Level::Warn) || self.tells_of_a_bad_state() {
             kinds |= Kinds::PROBLEM;
         }
         if kinds.intersects(Kinds::REQUEST | Kinds::TRACE | Kinds::ETCD) {
-            return Facets { kinds, duration, ..Facets::default() };
+            return Facets { kinds, duration, milestone, ..Facets::default() };
         }
         let event = event::of(self);
         if let Some(event) = &event {
@@ -115,7 +118,7 @@ impl<'a> Entry<'a> {
         {
             kinds |= if change.is_bad() { Kinds::CLUSTER_STATE | Kinds::PROBLEM } else { Kinds::CLUSTER_STATE };
         }
-        Facets { kinds, controller, cluster, duration }
+        Facets { kinds, controller, cluster, duration, milestone }
     }
 
     /// Notes the kinds that go with timed work, and returns the time that it took.

@@ -1,20 +1,18 @@
 //! The chain from one record: a waterfall of its request, and why each link is believed.
 
-use std::sync::Arc;
-
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::{Reply, View};
 use crate::analysis::Scope;
+use crate::analysis::links::Confidence;
 use crate::analysis::links::outline::{Item, Outline, Row};
-use crate::analysis::links::{Confidence, Linker};
-use crate::model::{Cancel, Record, RecordId};
+use crate::model::{Record, RecordId};
 use crate::parse::Level;
 use crate::parse::summary::{Summary, Tone};
 use crate::text::{clip, clip_middle};
-use crate::tui::context::Context;
+use crate::tui::context::{Context, on_worker};
 use crate::tui::job::Job;
 use crate::tui::keys::Action;
 use crate::tui::widgets::list::List;
@@ -51,13 +49,9 @@ impl Trace {
 
 impl View for Trace {
     fn prepare(&mut self, cx: &Context, scope: &Scope, area: Rect) {
-        let (snapshot, id) = (Arc::clone(&scope.snapshot), self.record);
-        self.outline.want(&cx.waker, (), snapshot.records as u64, || {
-            move |cancel: &Cancel| {
-                snapshot.read_facts(cancel)?;
-                Linker::new(snapshot).chain(id).map(|chain| Outline::of(&chain))
-            }
-        });
+        let id = self.record;
+        let outline = move |scope: &Scope| Some(Outline::of(&scope.linker()?.chain(id)?));
+        self.outline.want(&cx.waker, (), scope.snapshot.records as u64, || on_worker(scope, outline));
         if let Some(outline) = self.outline.get().filter(|_| self.made_for != (self.outline.serial(), area.width)) {
             let lines = outline.rows.iter().enumerate().flat_map(|(at, row)| {
                 lines_of(cx, scope, outline, row, area.width.saturating_sub(2)).into_iter().map(move |line| (at, line))

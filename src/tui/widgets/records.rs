@@ -12,12 +12,11 @@ use super::list::{distance, draw_cursor};
 use super::row::{Row, lead};
 use super::{inset, put, span};
 use crate::analysis::Scope;
-use crate::analysis::links::Linker;
-use crate::model::{Bits, Cancel, Direction, Part, Position, Record, RecordId, Selection, Walk};
+use crate::model::{Bits, Direction, Part, Position, Record, RecordId, Selection, Walk};
 use crate::parse::Level;
 use crate::parse::facts::Kinds;
 use crate::time::Nanos;
-use crate::tui::context::Context;
+use crate::tui::context::{Context, on_worker};
 use crate::tui::job::Job;
 use crate::tui::keys::Action;
 
@@ -299,17 +298,15 @@ impl Records {
         if cx.is_loading() || ids.is_empty() {
             return;
         }
-        let (snapshot, serial, records) = (scope.snapshot.clone(), self.linked.serial(), scope.snapshot.records as u64);
-        self.linked.want(&cx.waker, ids.clone(), records, || {
-            move |cancel: &Cancel| {
-                snapshot.read_facts(cancel)?;
-                let linker = Linker::new(snapshot);
-                let unless_cancelled = ids.into_iter().map(|id| {
-                    cancel.check().map(|()| linker.chain(id).is_some_and(|chain| chain.leads_somewhere()).then_some(id))
-                });
-                Some(unless_cancelled.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
-            }
-        });
+        let (serial, key) = (self.linked.serial(), ids.clone());
+        let linked = move |scope: &Scope| {
+            let linker = scope.linker()?;
+            let leads_somewhere = |id: &RecordId| linker.chain(*id).is_some_and(|chain| chain.leads_somewhere());
+            let found =
+                ids.into_iter().take_while(|_| scope.cancel.check().is_some()).filter(leads_somewhere).collect();
+            scope.cancel.check().map(|()| found)
+        };
+        self.linked.want(&cx.waker, key, scope.snapshot.records as u64, || on_worker(scope, linked));
         if self.linked.serial() != serial {
             self.known_linked = self.linked.get().map(|linked| (**linked).clone()).unwrap_or_default();
             cx.waker.wake();
