@@ -6,7 +6,7 @@ use super::direct;
 use super::shared::Shared;
 use super::stream::{Decoder, Stream};
 use crate::model::Naming;
-use crate::parse::unwrap::{Lines, is_reversed_by_line};
+use crate::parse::unwrap::{Lines, is_from_a_web_page, is_reversed_by_line};
 use crate::source::layout::Placement;
 use crate::source::sniff::SNIFFED;
 use crate::source::{Place, ReversedLines};
@@ -28,7 +28,11 @@ pub fn read(shared: &Shared, naming: Naming, place: Place, start: &[u8], is_alon
         let (reader, lines) = ReversedLines::new(place)?;
         return stream.reversed(lines).read_all(Decoder::default(), &mut Counted { shared, reader, left });
     }
-    let reached = if is_wide { direct::Reached::default() } else { direct::read(shared, &naming, &place, start)? };
+    let reached = if is_wide || is_from_a_web_page(start) {
+        direct::Reached::default()
+    } else {
+        direct::read(shared, &naming, &place, start)?
+    };
     let left = place.length - reached.offset;
     if left == 0 {
         return Ok(());

@@ -85,6 +85,7 @@ fn encoded(encoding: usize, text: &str) -> Vec<u8> {
         2 => format!("\u{feff}{text}").into(),
         3 => text.replace('\n', "\r\n").into(),
         4 => text.lines().map(|line| format!("\x1b[1;31m{line}\x1b[0m\n")).collect::<String>().into(),
+        5 => text.replace('\n', "\r").into(),
         _ => text.replacen('\n', &format!("\n{}", "\0".repeat(300)), 1).into(),
     }
 }
@@ -123,9 +124,18 @@ proptest! {
     }
 
     #[test]
-    fn encoding_changes_nothing(log in log(), encoding in 0usize..6, chunk_size in 16usize..3000) {
+    fn encoding_changes_nothing(log in log(), encoding in 0usize..7, chunk_size in 16usize..3000) {
         let text = log.join("\n") + "\n";
         prop_assert_eq!(read(&encoded(encoding, &text), chunk_size), read(text.as_bytes(), 1 << 20));
+    }
+
+    #[test]
+    fn no_break_spaces_are_spaces_only_where_a_head_has_them(log in log(), is_everywhere: bool, chunk_size in 16usize..3000) {
+        let text = format!("I0314 09:26:00.000000       1 main.go:1] Starting up\n{}", log.join("\n"));
+        let pasted = if is_everywhere { text.replace(' ', "\u{a0}") } else { text.replace("  ", "\u{a0} ") };
+        prop_assert_eq!(read(pasted.as_bytes(), chunk_size), read(text.as_bytes(), 1 << 20));
+        let logged = read(text.replace("Starting up", "Starting\u{a0}up").as_bytes(), chunk_size);
+        prop_assert_eq!(&logged[0]["message"], "Starting\u{a0}up");
     }
 
     #[test]

@@ -4,6 +4,7 @@ use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use memchr::{memchr_iter, memrchr};
 
 use super::needs_cleaning;
+use super::respelling::has_returns_for_line_ends;
 use crate::parse::Format;
 use crate::parse::split::{LONGEST_RECORD, LOOKAHEAD};
 
@@ -29,6 +30,7 @@ enum Decoding {
 
 pub struct Lines {
     decoding: Decoding,
+    ends_at_returns: bool,
     unfinished: Vec<u8>,
     is_continuation: bool,
     ended: u32,
@@ -43,7 +45,13 @@ impl Default for Lines {
 impl Lines {
     /// For the rest of a UTF-8 input of which so many lines were read elsewhere.
     pub fn after(lines: u32) -> Self {
-        Self { decoding: Decoding::None, unfinished: Vec::new(), is_continuation: false, ended: lines }
+        Self {
+            decoding: Decoding::None,
+            ends_at_returns: false,
+            unfinished: Vec::new(),
+            is_continuation: false,
+            ended: lines,
+        }
     }
 
     /// The encoding that the start of an input shows, if it is not UTF-8.
@@ -100,6 +108,19 @@ impl Lines {
     }
 
     fn cut(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
+        if !self.ends_at_returns && self.ended == 0 && !self.is_continuation && self.unfinished.len() < LOOKAHEAD {
+            let more = &bytes[..bytes.len().min(LOOKAHEAD - self.unfinished.len())];
+            self.ends_at_returns = has_returns_for_line_ends(&[&self.unfinished, more].concat());
+        }
+        if !self.ends_at_returns {
+            return self.cut_at_newlines(bytes, out);
+        }
+        let waiting = if self.ended == 0 { std::mem::take(&mut self.unfinished) } else { Vec::new() };
+        let text: Vec<u8> = waiting.iter().chain(bytes).map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+        self.cut_at_newlines(&text, out);
+    }
+
+    fn cut_at_newlines(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
         let (mut start, is_clean) = (0, !needs_cleaning(bytes));
         for end in memchr_iter(b'\n', bytes) {
             self.end_line(&bytes[start..end], is_clean && start > 0, out);

@@ -6,6 +6,7 @@
 mod clean;
 mod lines;
 mod prefixes;
+mod respelling;
 mod sections;
 mod wrappers;
 
@@ -16,6 +17,7 @@ use foldhash::HashMap;
 pub use clean::needs_cleaning;
 pub use lines::{Line, Lines};
 use prefixes::Learned;
+pub use respelling::is_from_a_web_page;
 use sections::Section;
 
 use super::Format;
@@ -55,6 +57,7 @@ pub struct Unwrapper {
     last: Peeled,
     /// By stream and by output.
     pieces: HashMap<(String, bool), Pieces>,
+    has_no_break_spaces: bool,
 }
 
 /// What has come of a split line, with the number and the time of its first piece.
@@ -68,8 +71,13 @@ impl Unwrapper {
 
     pub fn push(&mut self, line: Line<'_>, out: &mut impl FnMut(Unwrapped<'_>)) {
         let is_clean = line.is_clean && !line.text.starts_with("\u{feff}".as_bytes());
-        let cleaned = if is_clean { Cow::Borrowed(line.text) } else { clean::clean(line.text, line.is_whole) };
+        let mut cleaned = if is_clean { Cow::Borrowed(line.text) } else { clean::clean(line.text, line.is_whole) };
         let number = line.number;
+        if self.has_no_break_spaces
+            || (number <= respelling::TELLING_LINES && respelling::has_no_break_spaces_in_its_head(&cleaned))
+        {
+            (self.has_no_break_spaces, cleaned) = (true, respelling::with_plain_spaces(&cleaned).into());
+        }
         if line.is_continuation {
             return out(Unwrapped { text: &cleaned, is_whole: line.is_whole, number, peeled: &self.last });
         }
@@ -108,7 +116,8 @@ impl Unwrapper {
     fn peel<'a>(&mut self, line: &'a [u8]) -> Option<Cow<'a, [u8]>> {
         let mut stream = std::mem::take(&mut self.last.stream);
         stream.clear();
-        self.last = Peeled { stream, ..Peeled::default() };
+        let wrapper = if self.has_no_break_spaces { "no-break spaces" } else { "" };
+        self.last = Peeled { stream, wrapper, ..Peeled::default() };
         let text = peel_all(line, &mut self.last, &mut self.learned, DEEPEST_STACK);
         match Section::marked_by(&text) {
             Some(Section::Start(name)) => self.section = Some(name),
