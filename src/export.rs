@@ -70,17 +70,29 @@ pub fn write_records(
     out: &mut dyn Write,
     format: impl Fn(&Record, &[u8], &mut Vec<u8>) + Sync,
 ) -> io::Result<()> {
+    // Where many sources take turns, a batch holds enough of each to be worth opening its file.
+    let size = (snapshot.sources.len() * 32).clamp(1 << 13, 1 << 16);
     loop {
-        let batch: Vec<Position> = positions.by_ref().take(8192).collect();
+        let mut batch: Vec<(Position, usize)> = positions.by_ref().take(size).zip(0..).collect();
         if batch.is_empty() {
             return Ok(());
         }
-        let formatted = |positions: &[Position]| {
-            let mut text = Vec::new();
-            snapshot.each_record(positions, |record, bytes| format(record, bytes, &mut text));
-            text
+        batch.sort_unstable_by_key(|(position, _)| (position.part, position.index));
+        let formatted = |positions: &[(Position, usize)]| {
+            let (mut text, mut places) = (Vec::new(), Vec::new());
+            snapshot.each_record(positions, |record, bytes, turn| {
+                let start = text.len();
+                format(record, bytes, &mut text);
+                places.push((turn, start..text.len()));
+            });
+            (text, places)
         };
-        batch.par_chunks(512).map(formatted).collect::<Vec<_>>().iter().try_for_each(|text| out.write_all(text))?;
+        let (texts, mut in_turn): (Vec<_>, _) =
+            (batch.par_chunks(512).map(formatted).collect(), vec![&[][..]; batch.len()]);
+        for (text, places) in &texts {
+            places.iter().for_each(|(turn, place)| in_turn[*turn] = &text[place.clone()]);
+        }
+        in_turn.iter().try_for_each(|text| out.write_all(text))?;
     }
 }
 

@@ -110,15 +110,22 @@ fn folded(spans: impl Iterator<Item = (Nanos, Nanos)>, most: usize) -> Vec<(Nano
 
 /// The selected records of each column.
 pub fn histogram(scope: &Scope, axis: &Axis) -> Option<Vec<Counts>> {
+    /// Finding a column's ends in a part costs about as much as placing this many records.
+    const SEARCH_COST: usize = 200;
     let (mut columns, (from, to)) = (vec![Counts::default(); axis.width], axis.span().unwrap_or((1, 0)));
     for (part, picked) in scope.snapshot.parts.iter().zip(&scope.selection.parts) {
         scope.cancel.check()?;
         match (axis.column_of(part.earliest), axis.column_of(part.latest)) {
             (Some(first), Some(last)) if first == last => columns[first] += picked.counts,
             _ if part.latest < from || part.earliest > to => {}
+            (Some(first), Some(last)) if picked.counts.records as usize > (last - first) * SEARCH_COST => {
+                for (column, (from, to)) in (first..=last).filter_map(|column| Some((column, axis.span_of(column)?))) {
+                    columns[column] += picked.counts_during(part, from, to);
+                }
+            }
             _ => {
                 let placed = picked.bits.iter().filter_map(|index| Some((index, axis.column_of(part.time(index))?)));
-                placed.for_each(|(index, column)| columns[column].add(part.tags()[index].level()));
+                placed.for_each(|(index, column)| columns[column].add(part.tags()[index]));
             }
         }
     }

@@ -42,12 +42,12 @@ pub fn of(scope: &Scope) -> Option<Vec<Controller>> {
         };
         let own: Vec<usize> = facts.controllers.all().iter().map(|name| place_of(name)).collect();
         for (index, number) in selected.iter().filter_map(|index| Some((index, facts.controllers.number(index)?))) {
-            let (row, level) = (&mut rows[own[number]], part.tags()[index].level());
-            row.counts.add(level);
+            let (row, tag) = (&mut rows[own[number]], part.tags()[index]);
+            row.counts.add(tag);
             row.reconcile_errors += u32::from(facts.kinds[index].contains(Kinds::RECONCILE_ERROR));
             row.is_stated |= !facts.kinds[index].contains(Kinds::GUESSED_CONTROLLER);
             if let Some(column) = axis.column_of(part.time(index)) {
-                row.activity[column].add(level);
+                row.activity[column].add(tag);
             }
         }
     }

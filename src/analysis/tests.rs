@@ -1,7 +1,9 @@
+use super::axis::{Axis, histogram};
 use super::clusters::State;
 use super::testing::{condition, etcd, etcd_apply, etcd_write, klog, scope, zap};
 use super::{Scope, clusters, controllers, diff, milestones, patterns, sources, values};
 use crate::loader::testing::{demo, load};
+use crate::model::Counts;
 use crate::time::{MILLI, SECOND};
 
 fn of_log(log: &[String], query: &str) -> Scope {
@@ -135,4 +137,25 @@ fn a_source_that_is_hours_off_is_pointed_out_with_its_flag() {
         matches!(&suspects[..], [notes] if notes.contains("--input-tz") && notes.contains("local=+02:00")),
         "{suspects:?}"
     );
+}
+
+#[test]
+fn a_histogram_counts_each_record_in_its_column_in_any_order() {
+    for step in [1, 7] {
+        let line =
+            |n: i64| klog(n * step % 5000 * 10, &format!("{} a.go:1] \"Seen\" n={n}", ["I", "W", "E"][n as usize % 3]));
+        for query in ["", "-n=*7"] {
+            let scope = of_log(&(0..5000).map(line).collect::<Vec<_>>(), query);
+            let axis = Axis::new(scope.spans(false).into_iter(), 9, 0);
+            let mut expected = vec![Counts::default(); 9];
+            for (part, selected) in scope.selected() {
+                selected.iter().for_each(|at| expected[axis.column_of(part.time(at)).unwrap()].add(part.tags()[at]));
+            }
+            assert_eq!(histogram(&scope, &axis).unwrap(), expected);
+            assert_eq!(
+                expected.iter().map(|counts| counts.records).sum::<u32>(),
+                if query.is_empty() { 5000 } else { 4500 }
+            );
+        }
+    }
 }

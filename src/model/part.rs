@@ -72,6 +72,25 @@ impl Part {
     /// The record that comes at this place in time order.
     #[inline]
     pub(super) fn in_order(&self, rank: usize) -> usize {
+        self.order().map_or(rank, |order| order[rank].into())
+    }
+
+    pub(super) fn count_before(&self, time: Nanos) -> usize {
+        self.count_while(|rank| self.time(self.in_order(rank)) < time)
+    }
+
+    /// How many places pass a test that fails for all after the first that fails.
+    pub(super) fn count_while(&self, test: impl Fn(usize) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if test(middle) { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
+    #[inline]
+    pub(super) fn order(&self) -> Option<&[u16]> {
         let order = self.order.get_or_init(|| {
             if (0..self.len()).map(|index| self.time(index)).is_sorted() {
                 return None;
@@ -80,7 +99,7 @@ impl Part {
             order.sort_by_key(|&index| self.time(index.into()));
             Some(order)
         });
-        order.as_ref().map_or(rank, |order| order[rank].into())
+        order.as_deref()
     }
 
     /// The stretches of time that hold its records, split at the longest pauses.

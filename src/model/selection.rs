@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::chunk::Tag;
 use super::{Bits, Part, Position, RecordId, Snapshot};
 use crate::parse::Level;
+use crate::time::Nanos;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
@@ -15,10 +17,11 @@ pub struct Counts {
 
 impl Counts {
     #[inline]
-    pub fn add(&mut self, level: Option<Level>) {
+    pub fn add(&mut self, tag: Tag) {
+        const WARN: usize = Level::Warn as usize + 1;
         self.records += 1;
-        self.warnings += u32::from(level == Some(Level::Warn));
-        self.errors += u32::from(level >= Some(Level::Error));
+        self.warnings += u32::from(tag.rank() == WARN);
+        self.errors += u32::from(tag.rank() > WARN);
     }
 }
 
@@ -43,9 +46,21 @@ impl Picked {
             let [.., warnings, errors, fatal] = part.evidence.levels;
             counts = Counts { records: part.len() as u32, warnings, errors: errors + fatal };
         } else {
-            bits.iter().for_each(|index| counts.add(part.tags[index].level()));
+            bits.iter().for_each(|index| counts.add(part.tags[index]));
         }
         Self { bits, counts }
+    }
+
+    /// Both ends are included.
+    pub fn counts_during(&self, part: &Part, from: Nanos, to: Nanos) -> Counts {
+        let (ranks, mut counts) = (part.count_before(from)..part.count_before(to + 1), Counts::default());
+        if part.order().is_none() && self.counts.records as usize == part.len() {
+            part.tags[ranks].iter().for_each(|tag| counts.add(*tag));
+        } else {
+            let indices = ranks.map(|rank| part.in_order(rank)).filter(|&index| self.bits.has(index));
+            indices.for_each(|index| counts.add(part.tags[index]));
+        }
+        counts
     }
 }
 

@@ -90,17 +90,19 @@ impl Snapshot {
         self.locate(id).map(|position| self.record_at(position))
     }
 
-    /// Visits records with their bytes as logged. Neighbours in one part cost one read between them.
-    pub fn each_record(&self, positions: &[Position], mut visit: impl FnMut(&Record, &[u8])) {
+    /// Visits records with their bytes as logged, and a value of the caller's. Neighbours in one part cost one read.
+    pub fn each_record<T: Copy>(&self, positions: &[(Position, T)], mut visit: impl FnMut(&Record, &[u8], T)) {
         const FARTHEST: usize = 32;
-        for near in positions.chunk_by(|one, next| one.part == next.part && one.index.abs_diff(next.index) <= FARTHEST)
+        for near in positions
+            .chunk_by(|(one, _), (next, _)| one.part == next.part && one.index.abs_diff(next.index) <= FARTHEST)
         {
-            let (part, indices) = (&self.parts[near[0].part], || near.iter().map(|position| position.index));
+            let (part, indices) = (&self.parts[near[0].0.part], || near.iter().map(|(position, _)| position.index));
             part.with_text(indices().min().unwrap_or(0)..indices().max().unwrap_or(0) + 1, |text| {
-                for index in indices() {
+                for &(Position { index, .. }, value) in near {
                     visit(
                         &Record { part: part.clone(), index, raw: text.raw(index).into_owned() },
                         text.raw_bytes(index),
+                        value,
                     );
                 }
             });

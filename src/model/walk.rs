@@ -109,12 +109,7 @@ impl<'a> Walk<'a> {
     }
 
     fn enter(&mut self, part: usize) {
-        let (mut low, mut high) = (0, self.snapshot.parts[part].len());
-        while low < high {
-            let middle = (low + high) / 2;
-            if self.key_at(part, middle) < self.from { low = middle + 1 } else { high = middle }
-        }
-        self.queue(part, low);
+        self.queue(part, self.snapshot.parts[part].count_while(|steps| self.key_at(part, steps) < self.from));
     }
 }
 

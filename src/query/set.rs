@@ -84,15 +84,24 @@ impl QuerySet {
         let by_columns =
             |(query, _): &(Query, bool)| plain.all(&query.conditions[..cheap_count(query)], Bits::all(part.len()));
         let mut matches: Vec<Bits> = self.queries.iter().map(by_columns).collect();
-        let unfinished =
-            self.queries.iter().zip(&matches).filter(|((query, _), _)| cheap_count(query) < query.conditions.len());
-        let candidates = unfinished.fold(Bits::none(part.len()), |all, (_, own)| all.or(own));
+        let mut sharing: Vec<bool> = self
+            .queries
+            .iter()
+            .map(|(query, is_searched)| *is_searched && cheap_count(query) < query.conditions.len())
+            .collect();
+        // One query that columns hardly narrow is quicker by its own search.
+        let is_broad = |at: &usize| sharing[*at] && matches[*at].count() * 3 > part.len() * 2;
+        if let [only] = (0..sharing.len()).filter(is_broad).collect::<Vec<_>>()[..] {
+            sharing[only] = false;
+        }
+        let shared = matches.iter().zip(&sharing).filter(|(_, shares)| **shares);
+        let candidates = shared.fold(Bits::none(part.len()), |all, (own, _)| all.or(own));
 
         let mut hits = vec![candidates.emptied(); self.queries.len()];
         candidates.iter().for_each(|index| self.each_owner(text.raw_bytes(index), |query| hits[query].insert(index)));
-        for (((query, is_searched), matched), hits) in self.queries.iter().zip(&mut matches).zip(hits) {
+        for ((((query, _), matched), hits), shares) in self.queries.iter().zip(&mut matches).zip(hits).zip(sharing) {
             let rest = &query.conditions[cheap_count(query)..];
-            let left = if *is_searched && !rest.is_empty() { hits.and(matched) } else { matched.clone() };
+            let left = if shares { hits.and(matched) } else { matched.clone() };
             *matched = Evaluation { text: Some(text), ..plain }.all(rest, left);
         }
         matches

@@ -109,6 +109,14 @@ proptest! {
     }
 
     #[test]
+    fn a_long_container_log_reads_like_a_short_one(log in log(), chunk_size in 2000usize..9000) {
+        let text = (log.join("\n") + "\n").repeat(300 / log.len());
+        let line = |(at, line): (usize, &str)| if at % 37 == 0 { wrapped(0, line) } else { format!("{STAMP} stderr F {line}\n") };
+        let wrapped: String = text.lines().enumerate().map(line).collect();
+        prop_assert_eq!(only(&read(wrapped.as_bytes(), chunk_size), &CONTENT), only(&read(text.as_bytes(), 1 << 20), &CONTENT));
+    }
+
+    #[test]
     fn interleaved_pods_are_separated_before_records_are_joined(one in log(), other in log()) {
         let (one_text, other_text) = (one.join("\n"), other.join("\n"));
         let (mut lines, mut text) = ([("one", one_text.lines()), ("other", other_text.lines())], String::new());

@@ -69,7 +69,31 @@ impl Unwrapper {
         Self { learned: Learned::after_bare_records(), ..Self::default() }
     }
 
+    #[inline]
     pub fn push(&mut self, line: Line<'_>, out: &mut impl FnMut(Unwrapped<'_>)) {
+        // Nearly every line of a container's own log differs from the last only in its time and text.
+        let is_like_the_last = line.is_clean && line.number > respelling::TELLING_LINES && self.is_in_a_container_log();
+        match is_like_the_last.then(|| wrappers::whole_cri_line(line.text)).flatten() {
+            Some((stamp, text)) if !line.is_continuation && Section::marked_by(text).is_none() => {
+                self.last.stamp = Some(stamp);
+                out(Unwrapped { text, is_whole: line.is_whole, number: line.number, peeled: &self.last })
+            }
+            _ => self.push_any(line, out),
+        }
+    }
+
+    #[inline]
+    fn is_in_a_container_log(&self) -> bool {
+        let last = &self.last;
+        last.wrapper == "CRI"
+            && last.stream.is_empty()
+            && last.journal_indent == 0
+            && self.section.is_none()
+            && self.pieces.is_empty()
+            && !self.has_no_break_spaces
+    }
+
+    fn push_any(&mut self, line: Line<'_>, out: &mut impl FnMut(Unwrapped<'_>)) {
         let is_clean = line.is_clean && !line.text.starts_with("\u{feff}".as_bytes());
         let mut cleaned = if is_clean { Cow::Borrowed(line.text) } else { clean::clean(line.text, line.is_whole) };
         let number = line.number;

@@ -59,6 +59,13 @@ fn timestamp<'a>(line: &'a [u8], peeled: &mut Peeled) -> Option<&'a [u8]> {
     Some(text)
 }
 
+#[inline]
+pub fn whole_cri_line(line: &[u8]) -> Option<(Stamp, &[u8])> {
+    let (stamp, length) = Stamp::read(line)?;
+    let (tags, text) = line[length..].split_first_chunk()?;
+    matches!(tags, b" stderr F " | b" stdout F ").then_some((stamp, text))
+}
+
 /// `stderr F text`
 #[inline]
 fn cri<'a>(rest: &'a [u8], peeled: &mut Peeled) -> Option<&'a [u8]> {
