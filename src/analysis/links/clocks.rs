@@ -12,8 +12,10 @@ use crate::time::{MILLI, Nanos, SECOND, duration};
 
 /// A larger offset is not looked for.
 const LARGEST: Nanos = 15 * SECOND;
-/// A smaller one cannot be told from the time that logging takes.
+/// A smaller one cannot be told from the time that logging takes, and is not spoken of.
 const SMALLEST: Nanos = 25 * MILLI;
+/// A smaller one is not corrected. Requests for one hot key can start little more than this apart.
+const NEGLIGIBLE: Nanos = 4 * MILLI;
 /// How many stretches of time are sampled.
 const SAMPLES: usize = 8;
 const FEWEST_PAIRS: usize = 3;
@@ -54,7 +56,8 @@ impl Clocks {
                     if could_serve(request, call)
                         && (call.end - call.storage_start() - request.duration()).abs() <= 2 * SMALLEST
                     {
-                        vote(request.records[0], request.end - call.end);
+                        // Their ends would say less: after a stall, the answers queue up.
+                        vote(request.records[0], request.start - call.storage_start());
                     }
                 }
                 let named =
@@ -63,7 +66,7 @@ impl Clocks {
             }
         }
         let offsets = votes.into_iter().filter_map(|(pair, votes)| Some((pair, agreed(votes)?)));
-        Self { offsets: offsets.filter(|(_, (offset, _))| offset.abs() >= SMALLEST).collect() }
+        Self { offsets: offsets.filter(|(_, (offset, _))| offset.abs() >= NEGLIGIBLE).collect() }
     }
 
     /// How far a source's clock is ahead of that of the apiserver which served a call.
@@ -79,8 +82,11 @@ impl Clocks {
 
     /// A source's best-known offset in words, and the source that it is measured against.
     pub fn describe(&self, source: SourceId) -> Option<(String, SourceId, usize)> {
-        let (&(_, against), &(offset, pairs)) =
-            self.offsets.range((source, 0)..=(source, SourceId::MAX)).max_by_key(|(_, (_, pairs))| *pairs)?;
+        let (&(_, against), &(offset, pairs)) = self
+            .offsets
+            .range((source, 0)..=(source, SourceId::MAX))
+            .max_by_key(|(_, (_, pairs))| *pairs)
+            .filter(|(_, (offset, _))| offset.abs() >= SMALLEST)?;
         Some((
             format!("{} {}", duration::show(offset.abs()), if offset > 0 { "ahead of" } else { "behind" }),
             against,
@@ -95,7 +101,6 @@ fn sampled_moments(reader: &Reader) -> Vec<Nanos> {
     if snapshot.sources.len() < 2 {
         return Vec::new();
     }
-
     for part in snapshot.parts.iter().filter(|part| part.facts().any.contains(Kinds::REQUEST | Kinds::SLOW)) {
         let slow = part
             .facts()

@@ -114,6 +114,18 @@ fn a_skewed_clock_is_measured_and_allowed_for() {
 }
 
 #[test]
+fn answers_that_queue_up_do_not_bend_the_measured_skew() {
+    let calls = [(5000, 700, "a", "a"), (8000, 900, "b", "b"), (12_500, 600, "c", "c")];
+    let calls = [&calls[..], &[(20_000, 1500, "hot", "first"), (20_040, 1460, "hot", "second")]].concat();
+    let api: String = calls.iter().map(|&(start, took, lease, id)| trace(start, took, lease, id)).collect();
+    let storage: String =
+        calls.iter().zip(1..).map(|(&(start, took, lease, _), id)| write(start + 1200, took - 24, lease, id)).collect();
+    let chain = chain(&[("kube-apiserver", &api), ("etcd", &storage)], "audit-id:second");
+    assert_eq!(sure(&chain, Kind::Etcd), [("etcd", 13), ("etcd", 14), ("etcd", 15)]);
+    assert!(chain.remarks.iter().any(|remark| remark.contains("1.20s ahead of")), "{:?}", chain.remarks);
+}
+
+#[test]
 fn time_alone_links_nothing_and_the_note_says_why() {
     let storage = write(1000, 900, "a", 7) + &etcd(1900, "warn", "slow fdatasync", r#""took":"1.1s""#);
     let (api, client) = (trace(1000, 900, "a", "x"), klog(1900, "E a.go:1] It broke") + &error(1901, "other"));
