@@ -20,10 +20,11 @@ pub use signature::{Severity, Signatures};
 use super::{Scope, complaint_of, gist};
 use crate::model::{RecordId, Selection, Source};
 use crate::text::{counted, grouped, listed, times};
-use crate::time::{Nanos, Zone, duration};
+use crate::time::{Nanos, SECOND, Zone, duration};
 
 /// More findings than this of one kind are folded together.
 const MOST_ALIKE: usize = 3;
+const WELL_AFTER: Nanos = 5 * SECOND;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -55,6 +56,8 @@ pub struct Cause {
     pub title: String,
     /// The effect's own records name it. Otherwise it rests on the order in time.
     pub is_named: bool,
+    /// It began well after the effect's first record.
+    is_later: bool,
 }
 
 impl Finding {
@@ -63,7 +66,10 @@ impl Finding {
             Some(Cause { id, title, is_named: true, .. }) => {
                 Some(format!("Caused by #{id} ({title}): its own records say so."))
             }
-            Some(Cause { id, title, .. }) => Some(format!("Probably caused by #{id} ({title}), going by their times.")),
+            Some(Cause { id, title, is_later, .. }) => {
+                let caveat = if *is_later { ", though the first signs came before that" } else { "" };
+                Some(format!("Probably caused by #{id} ({title}), going by their times{caveat}."))
+            }
             None => self.expects_a_cause.then(|| "These logs do not show what led to it.".to_owned()),
         }
     }
@@ -312,8 +318,9 @@ fn arranged(mut drafts: Vec<Draft>) -> Vec<Finding> {
     order.iter().enumerate().for_each(|(place, &at)| drafts[at].finding.id = place + 1);
     let finished = |&at: &usize| {
         let cause = drafts[at].cause.map(|(cause, is_named)| {
-            let Finding { id, signature, title, .. } = &drafts[cause].finding;
-            Cause { id: *id, signature: signature.clone(), title: title.clone(), is_named }
+            let Finding { id, signature, title, start, .. } = &drafts[cause].finding;
+            let is_later = start - drafts[at].finding.start > WELL_AFTER;
+            Cause { id: *id, signature: signature.clone(), title: title.clone(), is_named, is_later }
         });
         Finding { cause, depth: lines[at].len() - 1, ..drafts[at].finding.clone() }
     };

@@ -235,6 +235,15 @@ fn the_demo_is_told_as_cause_and_effect() {
         line.map(|one| &*one.signature).collect::<Vec<_>>(),
         ["component-exited", "lease-lost", "api-timeouts", "etcd-slow"]
     );
+    let caveats: Vec<_> = all[1..3].iter().map(|one| one.cause_sentence().unwrap().contains("first signs")).collect();
+    assert_eq!(caveats, [false, true]);
+}
+
+#[test]
+fn an_apiserver_that_rejects_an_event_was_reached_whatever_the_event_says() {
+    let quoted = "dial tcp 10.9.0.1:6443: connect: connection refused";
+    let rejected = format!(r#"E e.go:1] "Server rejected event (will not retry!)" err="too long" event="{quoted}""#);
+    assert!(findings(&klog(LATE, &rejected)).iter().all(|one| one.signature == "unrecognised"));
 }
 
 #[test]
