@@ -14,8 +14,8 @@ use crate::time::{MILLI, Nanos, SECOND, duration};
 const LARGEST: Nanos = 15 * SECOND;
 /// A smaller one cannot be told from the time that logging takes, and is not spoken of.
 const SMALLEST: Nanos = 25 * MILLI;
-/// A smaller one is not corrected. Requests for one hot key can start little more than this apart.
-const NEGLIGIBLE: Nanos = 4 * MILLI;
+/// etcd's is corrected down to this, since requests for one hot key can start little more than this apart.
+const SMALLEST_OF_ETCD: Nanos = 4 * MILLI;
 /// How many stretches of time are sampled.
 const SAMPLES: usize = 8;
 const FEWEST_PAIRS: usize = 3;
@@ -31,7 +31,7 @@ type Votes = BTreeMap<(SourceId, SourceId), Vec<(Nanos, u32)>>;
 
 impl Clocks {
     pub fn estimate(reader: &Reader) -> Self {
-        let mut votes = Votes::new();
+        let (mut votes, mut members) = (Votes::new(), BTreeSet::new());
         for moment in sampled_moments(reader) {
             let (from, to) = (moment - LARGEST, moment + LARGEST);
             let requests = reader.storage(from - LARGEST, to + LARGEST).0;
@@ -58,6 +58,7 @@ impl Clocks {
                     {
                         // Their ends would say less: after a stall, the answers queue up.
                         vote(request.records[0], request.start - call.storage_start());
+                        members.insert(request.records[0].source);
                     }
                 }
                 let named =
@@ -66,7 +67,8 @@ impl Clocks {
             }
         }
         let offsets = votes.into_iter().filter_map(|(pair, votes)| Some((pair, agreed(votes)?)));
-        Self { offsets: offsets.filter(|(_, (offset, _))| offset.abs() >= NEGLIGIBLE).collect() }
+        let smallest = |source: &SourceId| if members.contains(source) { SMALLEST_OF_ETCD } else { SMALLEST };
+        Self { offsets: offsets.filter(|((source, _), (offset, _))| offset.abs() >= smallest(source)).collect() }
     }
 
     /// How far a source's clock is ahead of that of the apiserver which served a call.
