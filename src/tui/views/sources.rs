@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
 
 use super::timeline::Timeline;
 use super::{Reply, View};
@@ -45,7 +46,9 @@ impl View for Sources {
         let failures =
             scope.snapshot.failures().into_iter().map(|failure| line(format!("failed: {failure}"), theme.error));
         let skipped = status.skipped.iter().take(5000).map(|remark| {
-            Line::from(vec![span(format!("skipped, {}: ", remark.text), theme.dim), span(&remark.input, theme.plain)])
+            let reason = format!("skipped, {}: ", remark.text);
+            let input = clip_middle(&remark.input, usize::from(area.width).saturating_sub(reason.width() + 2).max(30));
+            Line::from(vec![span(reason, theme.dim), span(input, theme.plain)])
         });
         self.others = failures
             .chain(status.feeds.iter().map(|feed| line(feed.to_string(), theme.plain)))
@@ -69,8 +72,9 @@ impl View for Sources {
     fn draw(&self, cx: &Context, scope: &Scope, area: Rect, buffer: &mut Buffer) {
         let (all, theme, is_wide) = (self.all.get().map_or(&[][..], |all| &all[..]), &cx.theme, is_wide(area));
         let room = if is_wide { area.width * 2 / 5 } else { area.width.saturating_sub(51) };
-        let name_width =
-            (all.iter().map(|one| one.source.origin.name.len()).max().unwrap_or(0).min(500) as u16).min(room).max(6);
+        let longest = all.iter().map(|one| one.source.origin.name.len()).max().unwrap_or(0);
+        let name_width = (longest.min(500) as u16).min(room).max(6);
+        let label_width = scope.snapshot.labels().iter().map(|label| label.width()).max().unwrap_or(0);
         let columns = [
             ("", 3),
             ("SOURCE", name_width),
@@ -90,11 +94,18 @@ impl View for Sources {
                 }
             };
             let (first, last) = source.span.unwrap_or_default();
-            let fits = source.origin.name.len() <= name_width.into();
-            let name = if fits { &source.origin.name } else { scope.snapshot.label(source.origin.id) };
+            let (name, label) = (&source.origin.name, scope.snapshot.label(source.origin.id));
+            let name = match usize::from(name_width).saturating_sub(label_width + 2) {
+                _ if longest <= name_width.into() => line(name, theme.source(index)),
+                ..20 => line(clip_middle(label, name_width.into()), theme.source(index)),
+                rest => Line::from(vec![
+                    span(format!("{label:label_width$}  "), theme.source(index)),
+                    span(clip_middle(name, rest), theme.dim),
+                ]),
+            };
             vec![
                 state,
-                line(clip_middle(name, name_width.into()), theme.source(index)),
+                name,
                 line(source.origin.component.as_deref().unwrap_or("-"), theme.plain),
                 count(counts.records, theme.plain, theme),
                 count(counts.errors, theme.error, theme),
