@@ -13,16 +13,18 @@ use crate::parse::unwrap::is_reversed_by_line;
 use crate::source::archive::{self, Member};
 use crate::source::sniff::{Content, Peeked};
 use crate::source::{Place, Store, layout, stopped};
-use crate::text::size;
+use crate::text::{grouped, size};
 
 /// Layers of compression and archives. A gzipped log in a gzipped tar in a zip has four.
 const DEEPEST_NESTING: usize = 10;
 /// No log is both this large and this repetitive.
-const LARGEST_EXPANSION: (u64, u64) = (1 << 30, 500);
+const LARGEST_EXPANSION: (u64, u64) = (1 << 30, 250);
+/// The same in lines, and lines to a packed byte, since short lines cost far more than their size.
+const MOST_LINES: (u64, u64) = (4_000_000, 3);
 
 /// Reads anything but a plain text file. `reader` gives its bytes from the start, and `file` is there if it can seek.
 pub fn read(shared: &Shared, item: &Item, file: Option<&File>, reader: impl Read) -> io::Result<()> {
-    let (packed, expanded) = (Cell::new(0), Cell::new(0));
+    let (packed, expanded) = Default::default();
     let mut opener = Opener { shared, packed: &packed, expanded: &expanded, read: Vec::new(), is_stopped: false };
     let mut reader = Metered { reader, meter: &packed, packed: None };
     let result = opener.open(item, file, &mut reader, 0);
@@ -32,8 +34,8 @@ pub fn read(shared: &Shared, item: &Item, file: Option<&File>, reader: impl Read
 
 struct Opener<'a> {
     shared: &'a Shared,
-    packed: &'a Cell<u64>,
-    expanded: &'a Cell<u64>,
+    packed: &'a Meter,
+    expanded: &'a Meter,
     /// The logs that were read, with their file numbers, lengths and checksums.
     read: Vec<(Item, u64, u32, u32)>,
     is_stopped: bool,
@@ -69,7 +71,7 @@ impl Opener<'_> {
                     Some(file) => (file.try_clone()?, None),
                     None => self.shared.spool.copy(&mut peeked)?,
                 };
-                self.packed.set(self.packed.get().max(if depth == 0 { file.metadata()?.len() } else { 0 }));
+                self.packed.bytes.set(self.packed.bytes.get().max(if depth == 0 { file.metadata()?.len() } else { 0 }));
                 file.rewind()?;
                 let result = archive::each_in_zip(file, &mut |member| {
                     let mut metered = member.content.map(|reader| Metered {
@@ -130,20 +132,37 @@ impl Opener<'_> {
     }
 }
 
-/// Counts bytes, and fails if they are out of all proportion to the packed ones.
+#[derive(Default)]
+struct Meter {
+    bytes: Cell<u64>,
+    lines: Cell<u64>,
+}
+
+/// Counts bytes and lines, and fails if they are out of all proportion to the packed ones.
 struct Metered<'a, R> {
     reader: R,
-    meter: &'a Cell<u64>,
-    packed: Option<&'a Cell<u64>>,
+    meter: &'a Meter,
+    packed: Option<&'a Meter>,
 }
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (bytes, ratio) = LARGEST_EXPANSION;
-        if self.packed.is_some_and(|packed| self.meter.get() > bytes.max(packed.get() * ratio)) {
-            let limit = size(bytes);
-            return Err(stopped(format!("it expands past {limit} and {ratio} times its size, so reading stopped")));
+        if let Some(packed) = self.packed {
+            let exceeds =
+                |count: &Cell<u64>, (least, ratio): (u64, u64)| count.get() > least.max(packed.bytes.get() * ratio);
+            let past = |limit: String| {
+                Err(stopped(format!("it expands past {limit}, so reading stopped; unpack it to read it all")))
+            };
+            if exceeds(&self.meter.bytes, LARGEST_EXPANSION) {
+                return past(format!("{} and {} times its size", size(LARGEST_EXPANSION.0), LARGEST_EXPANSION.1));
+            }
+            if exceeds(&self.meter.lines, MOST_LINES) {
+                return past(format!("{} lines and {} to a byte", grouped(MOST_LINES.0 as usize), MOST_LINES.1));
+            }
         }
-        self.reader.read(buffer).inspect(|&length| self.meter.set(self.meter.get() + length as u64))
+        let length = self.reader.read(buffer)?;
+        self.meter.bytes.update(|bytes| bytes + length as u64);
+        self.meter.lines.update(|lines| lines + memchr::memchr_iter(b'\n', &buffer[..length]).count() as u64);
+        Ok(length)
     }
 }

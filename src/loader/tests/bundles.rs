@@ -173,3 +173,10 @@ fn copies_of_unequal_length_are_read_once_and_nothing_is_lost() {
         }
     }
 }
+
+#[test]
+fn endless_short_lines_stop_the_reading() {
+    let snapshot = open_bytes([gzip(lines(0..3)), gzip(lines(3..4) + &"\n".repeat(1 << 20)).repeat(1000)].concat());
+    assert!(only_failure(&snapshot).contains("4,000,000 lines"));
+    assert!((4..12).contains(&snapshot.records));
+}
