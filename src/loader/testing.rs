@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Input, Loader, Options};
-use crate::model::{Direction, Overrides, Position, Record, Snapshot, Walk};
+use crate::model::{Overrides, Snapshot};
 
 /// Yearless times fall in 2026, whatever today's date.
 pub fn options() -> Options {
@@ -19,10 +19,14 @@ pub fn load(files: &[(&str, &str)]) -> Arc<Snapshot> {
     load_with(&files.iter().map(|(name, text)| (*name, text.as_bytes())).collect::<Vec<_>>(), options())
 }
 
+#[cfg(test)]
 pub fn demo() -> Arc<Snapshot> {
     Loader::start(Input::demo(), Options::default()).finish(|_| ())
 }
 
-pub fn records(snapshot: &Snapshot) -> Vec<Record> {
+#[cfg(test)]
+pub fn records(snapshot: &Snapshot) -> Vec<crate::model::Record> {
+    use crate::model::{Direction, Position, Walk};
+
     Walk::new(snapshot, None, Position::START, Direction::Forward).map(|at| snapshot.record_at(at)).collect()
 }
