@@ -86,6 +86,10 @@ impl Lines {
         if matches!(self.decoding, Decoding::Undecided) {
             self.decide(out);
         }
+        if self.is_in_first_line() && has_returns_for_line_ends(&self.unfinished) {
+            self.ends_at_returns = true;
+            self.cut(b"", out);
+        }
         if !self.unfinished.is_empty() || self.is_continuation {
             self.end_line(b"", false, out);
         }
@@ -108,8 +112,10 @@ impl Lines {
     }
 
     fn cut(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {
-        if !self.ends_at_returns && self.ended == 0 && !self.is_continuation && self.unfinished.len() < LOOKAHEAD {
-            let more = &bytes[..bytes.len().min(LOOKAHEAD - self.unfinished.len())];
+        // Always told from the same bytes, however they were portioned.
+        if self.is_in_first_line()
+            && let Some(more) = bytes.get(..LOOKAHEAD - self.unfinished.len())
+        {
             self.ends_at_returns = has_returns_for_line_ends(&[&self.unfinished, more].concat());
         }
         if !self.ends_at_returns {
@@ -118,6 +124,10 @@ impl Lines {
         let waiting = if self.ended == 0 { std::mem::take(&mut self.unfinished) } else { Vec::new() };
         let text: Vec<u8> = waiting.iter().chain(bytes).map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
         self.cut_at_newlines(&text, out);
+    }
+
+    fn is_in_first_line(&self) -> bool {
+        self.ended == 0 && !self.is_continuation && self.unfinished.len() < LOOKAHEAD
     }
 
     fn cut_at_newlines(&mut self, bytes: &[u8], out: &mut impl FnMut(Line<'_>)) {

@@ -12,8 +12,7 @@ pub const TELLING_LINES: u32 = 200;
 
 /// Whether carriage returns alone part the records at the start of an input.
 pub fn has_returns_for_line_ends(start: &[u8]) -> bool {
-    !start.trim_ascii_end().contains(&b'\n')
-        && start.split(|&byte| byte == b'\r').skip(1).any(|line| format_of(line).is_some())
+    !start.contains(&b'\n') && start.split(|&byte| byte == b'\r').skip(1).any(|line| format_of(line).is_some())
 }
 
 /// Whether the start of an input was copied from a web page.
