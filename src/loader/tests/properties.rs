@@ -90,6 +90,12 @@ fn encoded(encoding: usize, text: &str) -> Vec<u8> {
     }
 }
 
+#[test]
+fn no_break_spaces_between_fields_are_spaces() {
+    let text = FORMS[4].replace('@', "09:27:00");
+    assert_eq!(read(text.replace(' ', "\u{a0}").as_bytes(), 1 << 20)[0]["controller"], "widget");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -138,7 +144,7 @@ proptest! {
     }
 
     #[test]
-    fn no_break_spaces_are_spaces_only_where_a_head_has_them(log in log(), is_everywhere: bool, chunk_size in 16usize..3000) {
+    fn no_break_spaces_are_spaces_only_where_they_break_a_record(log in log(), is_everywhere: bool, chunk_size in 16usize..3000) {
         let text = format!("I0314 09:26:00.000000       1 main.go:1] Starting up\n{}", log.join("\n"));
         let pasted = if is_everywhere { text.replace(' ', "\u{a0}") } else { text.replace("  ", "\u{a0} ") };
         prop_assert_eq!(read(pasted.as_bytes(), chunk_size), read(text.as_bytes(), 1 << 20));

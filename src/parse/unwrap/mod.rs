@@ -97,8 +97,7 @@ impl Unwrapper {
         let is_clean = line.is_clean && !line.text.starts_with("\u{feff}".as_bytes());
         let mut cleaned = if is_clean { Cow::Borrowed(line.text) } else { clean::clean(line.text, line.is_whole) };
         let number = line.number;
-        if self.has_no_break_spaces
-            || (number <= respelling::TELLING_LINES && respelling::has_no_break_spaces_in_its_head(&cleaned))
+        if self.has_no_break_spaces || (number <= respelling::TELLING_LINES && respelling::needs_plain_spaces(&cleaned))
         {
             (self.has_no_break_spaces, cleaned) = (true, respelling::with_plain_spaces(&cleaned).into());
         }
