@@ -162,7 +162,9 @@ impl<R: Read> Read for Metered<'_, R> {
         }
         let length = self.reader.read(buffer)?;
         self.meter.bytes.update(|bytes| bytes + length as u64);
-        self.meter.lines.update(|lines| lines + memchr::memchr_iter(b'\n', &buffer[..length]).count() as u64);
+        if self.packed.is_some() {
+            self.meter.lines.update(|lines| lines + memchr::memchr_iter(b'\n', &buffer[..length]).count() as u64);
+        }
         Ok(length)
     }
 }

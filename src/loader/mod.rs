@@ -87,8 +87,10 @@ impl Loader {
         let interest = Arc::new(());
         let (shared, changes) = Shared::new(options, inputs.len(), Arc::downgrade(&interest));
         let (mut paths, mut commands) = (Vec::new(), Vec::new());
-        let followed: Vec<_> =
-            inputs.iter().map(|input| follow::whole_path(input).filter(|_| shared.options.follows)).collect();
+        let followed: Vec<_> = inputs
+            .iter()
+            .map(|input| Some(input).filter(|_| shared.options.follows).and_then(follow::whole_path))
+            .collect();
         for (number, input) in inputs.into_iter().enumerate() {
             match input {
                 Input::Path(_) if follow::is_covered(&followed, number) => {}

@@ -105,7 +105,7 @@ impl Catalog {
             .last_key_value()
             .is_none_or(|(last, segment)| *last == slot.segment || (*last < slot.segment && segment.tail.is_empty()));
         if !is_append {
-            (draft.settled, draft.standing) = Default::default();
+            draft.unsettle();
         }
         let segment = draft.segments.entry(slot.segment.clone()).or_default();
         segment.sealed.extend(sealed.into_iter().map(Arc::new));
@@ -129,7 +129,8 @@ impl Catalog {
     /// Drops records from the start of each source in a file, for as long as `count` names a whole chunk's. Returns how many.
     pub fn drop_first(&mut self, file: u64, count: impl Fn(&Chunk) -> usize) -> usize {
         let mut dropped = 0;
-        for draft in &mut self.drafts {
+        for draft in self.drafts.iter_mut().filter(|draft| draft.holds(file)) {
+            draft.unsettle();
             for (_, segment) in draft.segments.iter_mut().filter(|((_, own), _)| *own == file) {
                 while let Some((first, count)) = segment.sealed.first().map(|first| (first.clone(), count(first))) {
                     dropped += count;
@@ -139,7 +140,6 @@ impl Catalog {
                     }
                     segment.sealed.remove(0);
                 }
-                (draft.settled, draft.standing, draft.is_changed) = (Default::default(), 0, true);
             }
         }
         dropped
@@ -147,9 +147,9 @@ impl Catalog {
 
     /// Takes back a file that turned out to repeat another.
     pub fn retract(&mut self, file: u64) {
-        for draft in self.drafts.iter_mut().filter(|draft| draft.segments.keys().any(|(_, own)| *own == file)) {
+        for draft in self.drafts.iter_mut().filter(|draft| draft.holds(file)) {
             draft.segments.retain(|(_, own), _| *own != file);
-            (draft.settled, draft.standing, draft.is_changed) = (Default::default(), 0, true);
+            draft.unsettle();
         }
     }
 
@@ -185,6 +185,15 @@ impl Catalog {
 }
 
 impl Draft {
+    fn holds(&self, file: u64) -> bool {
+        self.segments.keys().any(|(_, own)| *own == file)
+    }
+
+    /// Chunks before the end have changed, so every one must be placed again.
+    fn unsettle(&mut self) {
+        (self.settled, self.standing, self.is_changed) = (Default::default(), 0, true);
+    }
+
     fn chunks(&self) -> impl Iterator<Item = &Arc<Chunk>> {
         self.segments.values().flat_map(|segment| segment.sealed.iter().chain(&segment.tail))
     }

@@ -138,8 +138,8 @@ impl Linker {
             remarks,
         };
         let mut follower = Follower { reader: &self.reader, clocks: self.clocks(), chain: &mut chain };
-        let is_loss =
-            milestone::of(&entry) == Some(Milestone::LostLease) || milestone::is_leadership_lost(&entry.message);
+        let is_loss = record.part.facts().milestone(record.index) == Some(Milestone::LostLease)
+            || milestone::is_leadership_lost(&entry.message);
         if kinds.contains(Kinds::REQUEST) {
             follower.start_at_request();
         } else if kinds.contains(Kinds::ETCD) {

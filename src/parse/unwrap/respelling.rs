@@ -18,7 +18,8 @@ pub fn has_returns_for_line_ends(start: &[u8]) -> bool {
 
 /// Whether the start of an input was copied from a web page.
 pub fn is_from_a_web_page(start: &[u8]) -> bool {
-    start.split(|&byte| byte == b'\n').take(TELLING_LINES as usize).any(needs_plain_spaces)
+    memmem::find(start, NO_BREAK_SPACE).is_some()
+        && start.split(|&byte| byte == b'\n').take(TELLING_LINES as usize).any(needs_plain_spaces)
 }
 
 /// Whether a line has a head, or fields, only when its no-break spaces are read as spaces.

@@ -111,9 +111,8 @@ fn full_date<'a>(line: &'a [u8], peeled: &mut Peeled) -> Option<&'a [u8]> {
     if stamp.anchor != Anchor::Utc {
         rest = &rest[rest.iter().position(|&byte| byte == b' ')? + 1..];
     }
-    let is_utc = line[4 + length..].starts_with(b" UTC ");
     let text = journal_identifier(line, rest, peeled)?;
-    peeled.note("journal", Some(if is_utc { Stamp::utc(stamp.nanos) } else { stamp }));
+    peeled.note("journal", Some(stamp));
     Some(text)
 }
 

@@ -177,9 +177,8 @@ impl Etcd {
         let (theme, [slowest, prefixes]) = (&cx.theme, &self.lists);
         title(buffer, self.areas[4], "Slowest requests", self.pane == 1, theme);
         let members = if latency.members.len() > 1 && slowest.width() >= 70 { SCALE - 1 } else { 0 };
-        let mut columns = vec![(">TOOK", 6), ("STARTED", 8), ("OP", 5), ("KEY", 0)];
         let started = if is_wide(self.areas[0]) { cx.clock_width() } else { 8 };
-        columns[1].1 = started;
+        let mut columns = vec![(">TOOK", 6), ("STARTED", started), ("OP", 5), ("KEY", 0)];
         if members > 0 {
             columns.insert(3, ("MEMBER", members));
         }
