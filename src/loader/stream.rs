@@ -135,15 +135,18 @@ impl<'a> Stream<'a> {
 
     #[inline]
     fn take(&mut self, line: &Unwrapped<'_>) {
+        // Each comparison of text is a call for every line, so both here are skipped where the answer is plain.
         let at = match &self.current {
-            Some((name, at)) if *name == line.peeled.stream => *at,
+            Some((name, at)) if (name.is_empty() && line.peeled.stream.is_empty()) || *name == line.peeled.stream => {
+                *at
+            }
             _ => match self.switch_to(&line.peeled.stream) {
                 Ok(at) => at,
                 Err(error) => return self.fault = Some(error),
             },
         };
         let (assembler, wrapper) = (&mut self.assemblers[at], line.peeled.wrapper);
-        if !wrapper.is_empty() && assembler.wrapper != wrapper {
+        if !wrapper.is_empty() && !std::ptr::eq(assembler.wrapper, wrapper) && assembler.wrapper != wrapper {
             assembler.wrapper = wrapper;
             self.shared.catalog().note_wrapper(&assembler.slot, wrapper);
         }

@@ -55,13 +55,14 @@ impl Component {
     }
 
     /// The component that alone could have written this record.
-    #[inline]
+    #[inline(always)]
     pub fn hinted_by(head: &Head<'_>, record: &[u8]) -> Option<Self> {
         let body = record.get(head.body..).unwrap_or_default();
         match head.format {
             Format::Audit => Some(Self::Apiserver),
             Format::Capnslog => Some(Self::Etcd),
-            Format::Klog => of_file(head.caller).or_else(|| of_message(head.caller, body)),
+            Format::Klog if let Some(component) = of_file(head.caller) => Some(component),
+            Format::Klog => of_message(head.caller, body),
             Format::Json => {
                 let slash = head.caller.iter().position(|&byte| byte == b'/')?;
                 let (package, file) = (&head.caller[..slash], &head.caller[slash + 1..]);
@@ -97,7 +98,7 @@ fn stem(caller: &[u8]) -> Option<&[u8]> {
     caller[..caller.len() - digits].strip_suffix(b".go:")
 }
 
-#[inline]
+#[inline(always)]
 fn of_file(caller: &[u8]) -> Option<Component> {
     let stem = stem(caller)?;
     Some(match stem {
@@ -143,7 +144,7 @@ fn of_file(caller: &[u8]) -> Option<Component> {
     })
 }
 
-#[inline]
+#[inline(always)]
 fn of_message(caller: &[u8], body: &[u8]) -> Option<Component> {
     let body = body.strip_prefix(b"\"").unwrap_or(body);
     let has = |mark: &[u8]| memchr::memmem::find(&body[..body.len().min(600)], mark).is_some();
