@@ -19,6 +19,18 @@ pub fn is_unprintable(block: u8x16) -> u8x16 {
     block.simd_eq(block.min(u8x16::splat(b' ' - 1))) | block.simd_eq(block.max(u8x16::splat(0x7f)))
 }
 
+/// The blocks at some offsets from a place. `array::map` is not always inlined, and a call here
+/// makes a search several times slower.
+#[inline(always)]
+fn blocks<const N: usize>(text: &[u8], at: usize, offsets: [usize; N]) -> [u8x16; N] {
+    let mut blocks = [u8x16::default(); N];
+    for number in 0..N {
+        // The remainder tells the compiler how far a block can reach.
+        blocks[number] = block(text, at + offsets[number] % 16).unwrap_or_default();
+    }
+    blocks
+}
+
 /// The first place from `from` at which `test` passes. It is given the bytes at each of `offsets`
 /// from the place, of which the last is the largest, and below 16.
 #[inline(always)]
@@ -29,9 +41,7 @@ pub fn position<const N: usize>(
     test: impl Fn([u8x16; N]) -> u8x16,
 ) -> Option<usize> {
     let reach = offsets[N - 1];
-    let hits = |text: &[u8], at: usize| {
-        test(offsets.map(|offset| block(text, at + offset).unwrap_or_default())).to_bitmask()
-    };
+    let hits = |text: &[u8], at: usize| test(blocks(text, at, offsets)).to_bitmask();
     let Some(last) = text.len().checked_sub(16 + reach) else {
         let mut padded = [0; 32];
         padded[..text.len()].copy_from_slice(text);
@@ -58,10 +68,7 @@ pub fn far_position<const N: usize>(
     test: impl Fn([u8x16; N]) -> u8x16,
 ) -> Option<usize> {
     while let Some(window) = text.get(from..)?.first_chunk::<80>() {
-        // The remainder tells the compiler that no bounds need checking.
-        let hits = |at: usize| {
-            test(offsets.map(|offset| block(window, at + offset % 16).unwrap_or_default()))
-        };
+        let hits = |at: usize| test(blocks(window, at, offsets));
         if (hits(0) | hits(16) | hits(32) | hits(48)).to_bitmask() != 0 {
             break;
         }
@@ -70,8 +77,31 @@ pub fn far_position<const N: usize>(
     position(text, from, offsets, test)
 }
 
+/// A bit for each place of a byte in a text of up to 32. Its two ends are read, and may overlap.
+#[inline(always)]
+fn places_in_short(text: &[u8], byte: u8) -> u32 {
+    #[inline(always)]
+    fn in_ends<const N: usize>(text: &[u8], byte: u8) -> Option<u32> {
+        let places = |end: &[u8; N]| {
+            let mut block = [0; 16];
+            block[..N].copy_from_slice(end);
+            is(u8x16::from_array(block), byte).to_bitmask() & ((1 << N) - 1)
+        };
+        Some(places(text.first_chunk()?) | places(text.last_chunk()?) << (text.len() - N))
+    }
+    let add = |places: u32, &own: &u8| places * 2 + u32::from(own == byte);
+    in_ends::<16>(text, byte)
+        .or_else(|| in_ends::<8>(text, byte))
+        .or_else(|| in_ends::<4>(text, byte))
+        .unwrap_or_else(|| text.iter().rev().fold(0, add))
+}
+
 #[inline(always)]
 pub fn find(text: &[u8], from: usize, byte: u8) -> Option<usize> {
+    if text.len() < 16 {
+        let places = places_in_short(text, byte).checked_shr(from as u32)?;
+        return (places != 0).then(|| from + places.trailing_zeros() as usize);
+    }
     position(text, from, [0], |[block]| is(block, byte))
 }
 
@@ -81,11 +111,45 @@ pub fn find_text(text: &[u8], mut from: usize, wanted: &[u8]) -> Option<usize> {
     let Some(reach) = wanted.len().min(16).checked_sub(1) else {
         return (from <= text.len()).then_some(from);
     };
+    if text.len() < 16 + reach {
+        let ends = places_in_short(text, wanted[reach]) >> reach;
+        let mut starts = (places_in_short(text, wanted[0]) & ends).checked_shr(from as u32)?;
+        while starts != 0 {
+            let start = from + starts.trailing_zeros() as usize;
+            if starts_with(&text[start..], wanted) {
+                return Some(start);
+            }
+            starts &= starts - 1;
+        }
+        return None;
+    }
+    let (first, last) = (wanted[0], wanted[reach]);
     loop {
-        let start = position(text, from, [0, reach], |[first, last]| {
-            is(first, wanted[0]) & is(last, wanted[reach])
-        })?;
+        let start = far_position(text, from, [0, reach], |[a, b]| is(a, first) & is(b, last))?;
         if starts_with(&text[start..], wanted) {
+            return Some(start);
+        }
+        from = start + 1;
+    }
+}
+
+/// The same in any case of ASCII letters. `wanted` is not empty. The regex crate is several times
+/// slower at this.
+#[inline]
+pub fn find_in_any_case(text: &[u8], mut from: usize, wanted: &[u8]) -> Option<usize> {
+    /// The bit in which an ASCII letter differs from its capital.
+    const CASE_BIT: u8 = 0x20;
+    // Three of its bytes rule out most places, sixteen at a time.
+    let probed = wanted.len().min(16);
+    let offsets = [0, probed / 2, probed - 1];
+    let [first, middle, last] = offsets.map(|at| wanted[at] | CASE_BIT);
+    let case = u8x16::splat(CASE_BIT);
+    loop {
+        let start = far_position(text, from, offsets, |[a, b, c]| {
+            is(a | case, first) & is(b | case, middle) & is(c | case, last)
+        })?;
+        let there = text.get(start..start + wanted.len())?;
+        if starts_with(there, wanted) || there.eq_ignore_ascii_case(wanted) {
             return Some(start);
         }
         from = start + 1;
@@ -102,9 +166,15 @@ pub fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
         4..=8 => ends_agree::<4>(start, prefix),
         9..=16 => ends_agree::<8>(start, prefix),
         17..=32 => ends_agree::<16>(start, prefix),
-        0..4 => start == prefix,
+        0..4 => start.iter().eq(prefix),
         _ => ends_agree::<16>(start, prefix) && start == prefix,
     }
+}
+
+/// The same for equality.
+#[inline(always)]
+pub fn equals(one: &str, other: &str) -> bool {
+    one.len() == other.len() && starts_with(one.as_bytes(), other.as_bytes())
 }
 
 #[inline(always)]
@@ -117,6 +187,16 @@ fn ends_agree<const N: usize>(one: &[u8], other: &[u8]) -> bool {
 #[inline(always)]
 pub fn split_at_byte(text: &str, byte: u8) -> Option<(&str, &str)> {
     find(text.as_bytes(), 0, byte).map(|at| (&text[..at], &text[at + 1..]))
+}
+
+/// `split` for an ASCII character.
+#[inline(always)]
+pub fn pieces(text: &str, byte: u8) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let end = find(text.as_bytes(), start, byte).unwrap_or(text.len());
+        text.get(std::mem::replace(&mut start, end + 1)..end)
+    })
 }
 
 /// `split_once` for a short piece of text, without the cost of preparing a search.
@@ -162,6 +242,7 @@ mod tests {
         #[test]
         fn splits_agree_with_the_standard_ones(text in "[abé]{0,60}", mark in "[abé]{1,3}") {
             prop_assert_eq!(split_at_text(&text, &mark), text.split_once(&mark));
+            prop_assert!(pieces(&text, b'a').eq(text.split('a')));
             prop_assert_eq!(split_at_last_text(&text, &mark), text.rsplit_once(&mark));
         }
 
@@ -176,7 +257,7 @@ mod tests {
         }
 
         #[test]
-        fn each_search_agrees_with_a_loop(text in "[a-z]{0,200}", from in 0usize..80) {
+        fn each_search_agrees_with_a_loop(text in "[a-z]{0,200}|[ab]{0,35}", from in (0usize..80).prop_union(0..4)) {
             let text = text.as_bytes();
             let first = (from..text.len()).find(|&at| text[at] == b'a');
             prop_assert_eq!(find(text, from, b'a'), first);
@@ -188,6 +269,10 @@ mod tests {
             for wanted in [&b"a"[..], b"ab", text.get(90..110).unwrap_or_default()] {
                 let place = (from..=text.len()).find(|&at| text[at..].starts_with(wanted));
                 prop_assert_eq!(find_text(text, from, wanted), place);
+                if !wanted.is_empty() {
+                    let capitals = wanted.to_ascii_uppercase();
+                    prop_assert_eq!(find_in_any_case(text, from, &capitals), place);
+                }
             }
             let end = from.min(text.len());
             prop_assert_eq!(find_back(text, end, b'a'), (0..end).rfind(|&at| text[at] == b'a'));

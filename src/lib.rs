@@ -18,6 +18,7 @@ mod present;
 mod query;
 mod saved;
 mod settings;
+mod sieve;
 mod source;
 mod store;
 mod text;

@@ -66,3 +66,20 @@ fn least<T: Ord>(items: impl Iterator<Item = T>, most: usize) -> Vec<T> {
     }
     least.into_sorted_vec()
 }
+
+/// Does two analyses at once. The second has a plain thread, since an analysis may hold a lock
+/// while it waits for the pool.
+pub fn side_by_side<A, B: Send>(
+    first: impl FnOnce() -> A,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    std::thread::scope(|threads| {
+        let second = threads.spawn(second);
+        let first = first();
+        let second = second.join();
+        (
+            first,
+            second.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
+    })
+}

@@ -17,6 +17,8 @@ pub trait Collector: Send + Sync + 'static {
 
     /// It is shown the records that have all these kinds. With nothing, it is shown none.
     const VISITS: Option<Kinds>;
+    /// It is not shown those that have any of these.
+    const SKIPS: Kinds = Kinds::empty();
     /// Whether it needs the part's whole text too.
     const READS_TEXT: bool = false;
 
@@ -39,6 +41,27 @@ pub trait Collector: Send + Sync + 'static {
 
     /// Also called for a part whose text can no longer be read.
     fn finish(&self, draft: Self::Draft, part: &Part) -> Self::Output;
+}
+
+/// The records that a collector is shown.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    visits: Kinds,
+    skips: Kinds,
+}
+
+impl Wanted {
+    fn by<C: Collector>() -> Option<Self> {
+        Some(Self {
+            visits: C::VISITS?,
+            skips: C::SKIPS,
+        })
+    }
+
+    #[inline]
+    fn has(self, kinds: Kinds) -> bool {
+        kinds & (self.visits | self.skips) == self.visits
+    }
 }
 
 /// A record, parsed and classified.
@@ -105,8 +128,8 @@ impl<C: Collector> Collected<C> {
     pub fn collect(&self, part: &Part, known: &Bits) -> C::Output {
         let mut draft = C::Draft::default();
         let facts = part.facts();
-        if let Some(kinds) = C::VISITS {
-            let wanted = Bits::from_column(&facts.kinds, |own| own.contains(kinds)).and(known);
+        if let Some(wanted) = Wanted::by::<C>() {
+            let wanted = known.clone().passing(&facts.kinds, |&own| wanted.has(own));
             let wanted = self.collector.narrow(part, wanted);
             part.each_entry(&wanted, |index, entry| {
                 let facets = &facts.facets(index);
@@ -145,6 +168,9 @@ pub trait Fed: Sync {
 
 /// One collector's way through one part.
 pub trait Pass {
+    /// The next two methods are only for these records.
+    fn wanted(&self) -> Option<Wanted>;
+
     fn visit(&mut self, record: &Visited<'_, '_>);
 
     /// Returns whether the record needs no visit.
@@ -176,18 +202,17 @@ struct Drafting<'a, C: Collector> {
 }
 
 impl<C: Collector> Pass for Drafting<'_, C> {
+    fn wanted(&self) -> Option<Wanted> {
+        Wanted::by::<C>()
+    }
+
     fn visit(&mut self, record: &Visited<'_, '_>) {
-        if C::VISITS.is_some_and(|kinds| record.facets.kinds.contains(kinds)) {
-            self.collected.collector.visit(&mut self.draft, record);
-        }
+        self.collected.collector.visit(&mut self.draft, record);
     }
 
     fn copy(&mut self, index: usize, repeat: &Repeat<'_>) -> bool {
-        C::VISITS.is_none_or(|kinds| !repeat.kinds.contains(kinds))
-            || self
-                .collected
-                .collector
-                .copy(&mut self.draft, index, repeat)
+        let collector = &self.collected.collector;
+        collector.copy(&mut self.draft, index, repeat)
     }
 
     fn finish(mut self: Box<Self>, part: &Part, text: &Text<'_>) {
@@ -206,17 +231,19 @@ pub type Onlooker<'a> = &'a mut dyn FnMut(&Visited<'_, '_>);
 /// Reads and classifies a part, unless another thread has just done so.
 pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
     let mut passes = Vec::from_iter(all.iter().filter_map(|collector| collector.begin()));
-    // The places of the passes that have yet to see the record at hand.
-    let mut waiting = Vec::new();
+    let wanted = passes.iter().map(|pass| pass.wanted()).enumerate();
+    let wanted = Vec::from_iter(wanted.filter_map(|(at, wanted)| Some((at, wanted?))));
     part.with_text(0..part.len(), |text| {
         let is_first = part.classify(text, |index, record| {
-            waiting.clear();
-            for (place, pass) in passes.iter_mut().enumerate() {
-                if !matches!(&record, Classified::Repeat(repeat) if pass.copy(index, repeat)) {
-                    waiting.push(place);
-                }
+            let kinds = record.kinds();
+            // The places of the passes that are to be shown it, as the bits of a word.
+            let mut waiting = 0u32;
+            for &(at, _) in wanted.iter().filter(|(_, wanted)| wanted.has(kinds)) {
+                let is_copied =
+                    matches!(&record, Classified::Repeat(repeat) if passes[at].copy(index, repeat));
+                waiting |= u32::from(!is_copied) << at;
             }
-            if waiting.is_empty() && onlooker.is_none() {
+            if waiting == 0 && onlooker.is_none() {
                 return;
             }
             let mut show = |entry: &Entry<'_>, facets: &Facets<'_>| {
@@ -226,14 +253,15 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
                     entry,
                     facets,
                 };
-                for &place in &waiting {
-                    passes[place].visit(&record);
+                while waiting != 0 {
+                    passes[waiting.trailing_zeros() as usize].visit(&record);
+                    waiting &= waiting - 1;
                 }
                 if let Some(onlooker) = &mut onlooker {
                     onlooker(&record);
                 }
             };
-            match record {
+            match &record {
                 Classified::Read(entry, facets) => show(entry, facets),
                 Classified::Repeat(repeat) => {
                     show(&text.entry(index, &text.raw(index)), &repeat.facets())

@@ -149,7 +149,7 @@ fn analyse(
     diagnosing: Diagnosing,
     print: impl FnOnce(&Scope, &mut Printer) -> Result<Outcome>,
 ) -> Result<Outcome> {
-    Session::new(&inputs.reading, diagnosing)?.answer(inputs, print)
+    Session::loading(inputs, diagnosing)?.answer(inputs, print)
 }
 
 fn print_completions(shell: Shell) -> Result<Outcome> {

@@ -36,6 +36,8 @@ pub struct Session {
     pub has_failed: bool,
     /// The inputs are read again in full if skimming them leaves the matches' order in doubt.
     pub needs_order: bool,
+    /// The inputs, if they are being read already.
+    begun: Option<Loader>,
 }
 
 /// Which signatures a command needs.
@@ -50,6 +52,31 @@ impl Session {
     /// Signatures take a while to compile, so they are read only if the command or its query needs
     /// them.
     pub fn new(reading: &Reading, diagnosing: Diagnosing) -> Result<Self> {
+        let mut session = Self::without_analyst(reading)?;
+        session.add_analyst(reading, diagnosing)?;
+        Ok(session)
+    }
+
+    /// The same, but files begin to load while the signatures are compiled. Other inputs wait,
+    /// since a faulty signature should start no command and use up no pipe.
+    pub fn loading(inputs: &Inputs, diagnosing: Diagnosing) -> Result<Self> {
+        let reading = &inputs.reading;
+        let mut session = Self::without_analyst(reading)?;
+        let is_stored = |input: &Input| match input {
+            Input::Path(path) => path.is_file() || path.is_dir(),
+            _ => false,
+        };
+        if let Ok(list) = inputs.list()
+            && list.iter().all(is_stored)
+            && reading.baseline.is_none()
+        {
+            session.begun = Some(Loader::start(list, session.options.clone()));
+        }
+        session.add_analyst(reading, diagnosing)?;
+        Ok(session)
+    }
+
+    fn without_analyst(reading: &Reading) -> Result<Self> {
         let config = settings::config()?;
         settings::install_components()?;
         let zone = reading
@@ -61,12 +88,6 @@ impl Session {
         let query = Query::parse(text, &zone)
             .map_err(|error| anyhow!("in the query: {}", error.explained(text)))?;
         let query = query.during(reading.period(&zone)?);
-        let signatures = match diagnosing {
-            _ if query.asks_for_noise() => all_signatures(reading)?,
-            Diagnosing::Everything => all_signatures(reading)?,
-            Diagnosing::EtcdMembers => settings::signatures_of_etcd_members(&reading.signatures)?,
-            Diagnosing::Nothing => Signatures::default(),
-        };
         let mut options = Options {
             overrides: Overrides {
                 years: reading.year.clone(),
@@ -78,23 +99,34 @@ impl Session {
         };
         options.stores.period = query.period();
         options.stores.pushdown = query.pushdown(&[]);
-        let signatures = Arc::new(signatures);
-        let mut baseline = None;
-        if let Some(path) = &reading.baseline {
-            baseline = Some(read_baseline(path, &options, &signatures)?);
-        } else if query.asks_for_new() {
-            bail!(NEEDS_BASELINE);
-        }
         Ok(Self {
             config,
             zone,
             query,
             options,
-            analyst: Analyst::with_baseline(signatures, baseline),
+            analyst: Analyst::new(Arc::default()),
             has_colour: has_colour(reading.color),
             has_failed: false,
             needs_order: false,
+            begun: None,
         })
+    }
+
+    fn add_analyst(&mut self, reading: &Reading, diagnosing: Diagnosing) -> Result<()> {
+        let signatures = Arc::new(match diagnosing {
+            _ if self.query.asks_for_noise() => all_signatures(reading)?,
+            Diagnosing::Everything => all_signatures(reading)?,
+            Diagnosing::EtcdMembers => settings::signatures_of_etcd_members(&reading.signatures)?,
+            Diagnosing::Nothing => Signatures::default(),
+        });
+        let mut baseline = None;
+        if let Some(path) = &reading.baseline {
+            baseline = Some(read_baseline(path, &self.options, &signatures)?);
+        } else if self.query.asks_for_new() {
+            bail!(NEEDS_BASELINE);
+        }
+        self.analyst = Analyst::with_baseline(signatures, baseline);
+        Ok(())
     }
 
     /// Lets the stores leave out what the command has no use for.
@@ -131,7 +163,8 @@ impl Session {
 
     /// Reads the inputs to their ends, and selects by the query.
     pub fn load(&mut self, inputs: Vec<Input>) -> Result<Scope> {
-        let snapshot = finish_with_progress(&Loader::start(inputs.clone(), self.options.clone()));
+        let start = || Loader::start(inputs.clone(), self.options.clone());
+        let snapshot = finish_with_progress(&self.begun.take().unwrap_or_else(start));
         let scope = self.select(&snapshot, &Selector::new(self.query.clone()))?;
         if self.needs_order && !scope.selection.has_sure_order(&snapshot) {
             self.options.prefilter = self.query.prefilter(false);

@@ -2,7 +2,7 @@
 //! of its import.
 
 use super::event::Event;
-use crate::bytes::{find_text, split_at_byte};
+use crate::bytes::{find, find_back, find_text, split_at_byte, split_at_last_text};
 use crate::parse::{Entry, Value};
 
 /// The import controller's controllers, whose reconciled object is named after its cluster.
@@ -137,11 +137,10 @@ pub fn condition(message: &str) -> Option<Condition<'_>> {
     let rest = rest.strip_prefix("condition {ManagedClusterImportSucceeded ")?;
     let (inside, failure) = match rest.strip_suffix("} succeeded.") {
         Some(inside) => (inside, None),
-        None => rest
-            .rsplit_once("} failed, error: ")
+        None => split_at_last_text(rest, "} failed, error: ")
             .map(|(inside, error)| (inside, Some(error)))?,
     };
-    let reasoned = &inside[inside.find('M')?..];
+    let reasoned = &inside[find(inside.as_bytes(), 0, b'M')?..];
     let (reason, note) = split_at_byte(reasoned, b' ').unwrap_or((reasoned, ""));
     Some(Condition {
         cluster,
@@ -272,7 +271,11 @@ fn name_in_prose<'a>(before: &str, text: &'a str) -> Option<&'a str> {
 /// Legacy events name the controller's Deployment as their object, so the cluster is in the text.
 fn in_event<'a>(event: &Event<'a>) -> Option<&'a str> {
     let note = event.note;
-    let namespace_of_object = || name_at(note.split(' ').find(|word| word.contains('/'))?);
+    let namespace_of_object = || {
+        let slash = find(note.as_bytes(), 0, b'/')?;
+        let word = find_back(note.as_bytes(), slash, b' ').map_or(0, |space| space + 1);
+        name_at(&note[word..])
+    };
     match event.reason {
         _ if event.kind == "ManagedCluster" => Some(event.name),
         "ClusterNamespaceDeletion" => name_at(note.strip_prefix("cluster namespace ")?),

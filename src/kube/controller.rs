@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Kinds;
+use crate::bytes::{find_text, pieces, split_at_byte};
 use crate::parse::{Entry, Level, Value};
 
 /// The first of: the `controller` field, the logger, library-go's error text, and a guess from the
@@ -55,7 +56,8 @@ fn from_logger(logger: &str) -> Option<&str> {
     if logger == "controller_csr" {
         return Some("csr-controller");
     }
-    let parts = || logger.split(['.', '/']);
+    find_text(logger.as_bytes(), 0, b"controller")?;
+    let parts = || pieces(logger, b'.').flat_map(|part| pieces(part, b'/'));
     let after_marker = || {
         parts()
             .skip_while(|part| !matches!(*part, "controller" | "controllers"))
@@ -73,7 +75,7 @@ fn library_go<'a>(entry: &'a Entry<'_>) -> Option<&'a str> {
     } else {
         &entry.message
     };
-    let (name, rest) = text.split_once(' ')?;
+    let (name, rest) = split_at_byte(text, b' ')?;
     let is_failure =
         rest.starts_with("controller failed to sync") || rest.starts_with("reconciliation failed");
     is_failure.then(|| name.trim_matches(['"', '\\']))

@@ -3,7 +3,7 @@
 use super::alias::MemberId;
 use super::error::Endpoint;
 use super::{Kinds, between};
-use crate::bytes::{split_at_byte, split_at_text};
+use crate::bytes::{is, position, split_at_byte, split_at_last_text, split_at_text};
 use crate::parse::{Entry, Format, Level, trace};
 use crate::time::{Nanos, Stamp, duration};
 
@@ -166,7 +166,7 @@ pub fn election(message: &str) -> Option<Election> {
     if !message.ends_with(|last: char| last.is_ascii_digit()) {
         return None;
     }
-    let (before, term) = message.rsplit_once(" at term ")?;
+    let (before, term) = split_at_last_text(message, " at term ")?;
     let winner = before.strip_suffix(" became leader");
     let is_announced = before.starts_with("raft.node: ")
         && (before.contains(" elected leader ") || before.contains(" changed leader "));
@@ -256,35 +256,39 @@ pub fn refused_key<'a>(entry: &'a Entry<'_>) -> Option<&'a str> {
 pub fn key_as<'a>(entry: &'a Entry<'_>, role: Role) -> Option<&'a str> {
     let key = match role {
         Role::Trace => {
-            let first = split_at_byte(entry.word("detail").strip_prefix('{')?, b';');
-            let mut pairs = std::iter::successors(first, |(_, rest)| split_at_byte(rest, b';'))
-                .map(|(pair, _)| pair.trim_ascii_start());
-            pairs.find_map(|pair| {
-                pair.strip_prefix("range_begin:")
-                    .or_else(|| pair.strip_prefix("key:"))
-            })?
+            let mut pairs = entry.word("detail").strip_prefix('{')?;
+            loop {
+                let (pair, rest) = split_at_byte(pairs, b';')?;
+                let pair = pair.trim_ascii_start();
+                match pair
+                    .strip_prefix("range_begin:")
+                    .or(pair.strip_prefix("key:"))
+                {
+                    Some(key) => break key,
+                    None => pairs = rest,
+                }
+            }
         }
         Role::Apply | Role::Stats => {
             let text = request_text(entry);
-            let mut colons = memchr::memchr_iter(b':', text.as_bytes());
-            let after = &text[colons.find(|&colon| text[..colon].ends_with("key"))? + 1..];
+            let (_, after) = split_at_text(text, "key:")?;
             after.trim_start_matches([' ', '\\']).strip_prefix('"')?
         }
         _ => return None,
     };
     // A later page of a list starts at the last key plus an escaped NUL, which is left out.
-    let end = memchr::memchr2(b'\\', b'"', key.as_bytes()).unwrap_or(key.len());
+    let is_end = |[block]: [_; 1]| is(block, b'\\') | is(block, b'"');
+    let end = position(key.as_bytes(), 0, [0], is_end).unwrap_or(key.len());
     (end > 0).then(|| &key[..end])
 }
 
 pub fn operation(entry: &Entry<'_>, role: Role) -> Operation {
     let name = match role {
         Role::Trace => trace_operation(entry),
-        Role::Stats => entry
-            .word("response type")
-            .rsplit('/')
-            .next()
-            .unwrap_or_default(),
+        Role::Stats => {
+            let method = entry.word("response type");
+            split_at_last_text(method, "/").map_or(method, |(_, name)| name)
+        }
         _ => {
             let prefix = if entry.format == Format::Capnslog {
                 &entry.message
@@ -300,7 +304,9 @@ pub fn operation(entry: &Entry<'_>, role: Role) -> Operation {
     };
     match name {
         "range" | "Range" => Operation::Range,
-        "transaction" if entry.word("detail").contains("read_only:true") => Operation::ReadTxn,
+        "transaction" if split_at_text(entry.word("detail"), "read_only:true").is_some() => {
+            Operation::ReadTxn
+        }
         "transaction" | "txn" | "Txn" => Operation::Txn,
         "put" | "Put" => Operation::Put,
         "delete_range" | "DeleteRange" => Operation::Delete,
@@ -330,11 +336,11 @@ pub fn write_id(entry: &Entry<'_>) -> Option<u64> {
 
 /// How long before the record was written the work started, where the record says so.
 pub fn started_before(entry: &Entry<'_>, role: Role, written: Stamp) -> Option<Nanos> {
-    let key = match role {
-        Role::Stats => "start time",
-        _ => "start",
+    let start = match role {
+        Role::Stats => entry.word("start time"),
+        _ => entry.word("start"),
     };
-    let (start, _) = Stamp::read(entry.word(key).as_bytes())?;
+    let (start, _) = Stamp::read(start.as_bytes())?;
     (start.anchor == written.anchor).then_some(written.nanos - start.nanos)
 }
 
@@ -344,6 +350,7 @@ pub fn has_failed(entry: &Entry<'_>, role: Role) -> bool {
         Role::Stats => {
             entry.word("request content").is_empty() && operation(entry, role) == Operation::Txn
         }
-        _ => entry.field("error").is_some() || entry.message.contains("with result \"error:"),
+        _ if entry.format == Format::Capnslog => entry.message.contains("with result \"error:"),
+        _ => entry.field("error").is_some(),
     }
 }

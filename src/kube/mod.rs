@@ -60,6 +60,9 @@ bitflags! {
     }
 }
 
+/// A record of one of these kinds has no controller, event or cluster.
+pub const SERVERS_WORK: Kinds = Kinds::REQUEST.union(Kinds::TRACE).union(Kinds::ETCD);
+
 /// The facts that the index keeps about each record. An empty name is an unknown one.
 #[derive(Clone, Debug, Default)]
 pub struct Facets<'a> {
@@ -68,7 +71,8 @@ pub struct Facets<'a> {
     pub cluster: &'a str,
     pub duration: Option<Nanos>,
     pub step: Option<Step>,
-    /// The index does not keep this, so it is here only just after the record was read.
+    /// The index does not keep these two, so they are here only just after the record was read.
+    pub etcd_role: Option<etcd::Role>,
     pub said: Option<Said<'a>>,
 }
 
@@ -136,6 +140,9 @@ impl<'a> Entry<'a> {
         } else if let Some(key) = etcd::key(self).filter(|_| self.field("key").is_none()) {
             found.push(("key", key));
         }
+        if found.is_empty() {
+            return;
+        }
         let found: Vec<_> = found
             .into_iter()
             .map(|(key, text)| (key, Value::Text(part_of(&self.message, text))))
@@ -147,7 +154,8 @@ impl<'a> Entry<'a> {
     pub fn facets(&self) -> Facets<'_> {
         let mut kinds = Kinds::empty();
         kinds.set(Kinds::STATUS, self.format == Format::Status);
-        let duration = self.classify(&mut kinds);
+        let etcd_role = self.trace.is_none().then(|| etcd::role(self)).flatten();
+        let duration = self.classify(etcd_role, &mut kinds);
         let is_slow_work = kinds.contains(Kinds::ETCD | Kinds::SLOW);
         let step = if is_slow_work { None } else { Step::read(self) };
         let milestone = step.map(|step| step.milestone);
@@ -158,11 +166,12 @@ impl<'a> Entry<'a> {
         if self.level >= Some(Level::Warn) || self.tells_of_a_bad_state(milestone) {
             kinds |= Kinds::PROBLEM;
         }
-        if kinds.intersects(Kinds::REQUEST | Kinds::TRACE | Kinds::ETCD) {
+        if kinds.intersects(SERVERS_WORK) {
             return Facets {
                 kinds,
                 duration,
                 step,
+                etcd_role,
                 ..Facets::default()
             };
         }
@@ -185,13 +194,28 @@ impl<'a> Entry<'a> {
             cluster: said.as_ref().map_or("", |said| said.mention.captures.name),
             duration,
             step,
+            etcd_role,
             said,
         }
     }
 
+    /// Of its facets only the controller and the duration, which are all that a row shows.
+    #[inline]
+    pub fn outline(&self) -> Facets<'_> {
+        let mut kinds = Kinds::empty();
+        let mut facets = Facets {
+            duration: self.classify(etcd::role(self), &mut kinds),
+            ..Facets::default()
+        };
+        if !kinds.intersects(SERVERS_WORK) {
+            facets.controller = controller::name(self, &mut kinds);
+        }
+        facets
+    }
+
     /// Notes the kinds that go with timed work, and returns the time that it took.
     #[inline]
-    fn classify(&self, kinds: &mut Kinds) -> Option<Nanos> {
+    fn classify(&self, etcd_role: Option<etcd::Role>, kinds: &mut Kinds) -> Option<Nanos> {
         if let Some(block) = &self.trace {
             *kinds |= Kinds::TRACE | Kinds::REQUEST;
             if request::is_long_running_trace(self) {
@@ -200,7 +224,7 @@ impl<'a> Entry<'a> {
             *kinds |= Kinds::SLOW;
             return trace::total(block);
         }
-        if let Some(role) = etcd::role(self) {
+        if let Some(role) = etcd_role {
             *kinds |= role.kinds(self.level);
             return etcd::duration(self, role);
         }

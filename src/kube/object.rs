@@ -7,6 +7,7 @@ use super::fleet::{Manager, fleets};
 use super::request::{ApiRequest, StatusError};
 use super::resource::{Kind, ResourcePath, singular, without_storage_prefix};
 use super::{Kinds, between, cluster, controller, etcd, event};
+use crate::bytes::find_text;
 use crate::parse::{Entry, Format, Value, trace};
 
 /// One API object. The kind is singular and in lower case, and only the namespace can be empty.
@@ -319,6 +320,24 @@ fn failed_sync_key(entry: &Entry<'_>) -> Option<String> {
 fn first_word<'a>(entry: &'a Entry<'_>, keys: &[&str]) -> &'a str {
     let mut words = keys.iter().map(|key| entry.word(key));
     words.find(|word| !word.is_empty()).unwrap_or_default()
+}
+
+/// A record's text before and after the UUID that controller-runtime gives each reconcile.
+pub fn around_reconcile_id(record: &[u8]) -> Option<(&[u8], &[u8])> {
+    const KEY: &[u8] = b"reconcileID";
+    const UUID_LENGTH: usize = 36;
+    /// It follows the names of the controller and the object.
+    const SEARCHED_LENGTH: usize = 600;
+    let searched = &record[..record.len().min(SEARCHED_LENGTH)];
+    let after_key = find_text(searched, 0, KEY)? + KEY.len();
+    let marks = record[after_key..].iter();
+    let start = after_key + marks.take_while(|byte| b"\":= ".contains(byte)).count();
+    let (id, rest) = record[start..].split_first_chunk::<UUID_LENGTH>()?;
+    // No branch for each byte, since digits and letters come at random.
+    let is_uuid = id.iter().fold(true, |all, byte| {
+        all & (byte.is_ascii_hexdigit() | (*byte == b'-'))
+    });
+    is_uuid.then_some((&record[..start], rest))
 }
 
 #[cfg(test)]

@@ -7,8 +7,8 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 
 use super::resource::ResourcePath;
-use crate::bytes::{find_text, is, position};
-use crate::parse::{Entry, Format, part_of, trace};
+use crate::bytes::{find_text, is, pieces, position, split_at_byte};
+use crate::parse::{Entry, Format, Value, part_of, trace};
 use crate::text::head;
 use crate::time::{DAY, Nanos, Stamp};
 
@@ -134,7 +134,7 @@ impl<'a> ApiRequest<'a> {
         let mut request = Self::new(LoggedAs::Audit, entry.word("verb"), uri);
         // The path of a create has no name.
         if request.name.is_empty() {
-            request.name = text_at(entry, "objectRef.name");
+            request.name = text_in(entry, "objectRef", "name");
         }
         request.user = user(entry).unwrap_or_default();
         request.agent = text_at(entry, "userAgent");
@@ -144,7 +144,7 @@ impl<'a> ApiRequest<'a> {
     fn with_audit_outcome(self, entry: &'a Entry<'_>) -> Self {
         Self {
             logged_as: LoggedAs::Audit,
-            code: text_at(entry, "responseStatus.code").parse().ok(),
+            code: text_in(entry, "responseStatus", "code").parse().ok(),
             audit_id: entry.word("auditID"),
             stage: entry.word("stage"),
             ..self
@@ -284,7 +284,7 @@ impl<'a> StatusError<'a> {
 
 /// Who was authenticated, without reading the rest of the request.
 pub fn user<'a>(entry: &'a Entry<'_>) -> Option<Cow<'a, str>> {
-    let user = (entry.format == Format::Audit).then(|| text_at(entry, "user.username"));
+    let user = (entry.format == Format::Audit).then(|| text_in(entry, "user", "username"));
     user.filter(|name| !name.is_empty())
 }
 
@@ -366,7 +366,7 @@ fn kubernetes_verb(logged: &str, target: Option<ResourcePath<'_>>, query: &str) 
 }
 
 fn is_watch(verb: &str, query: &str) -> bool {
-    let mut parameters = query.split('&');
+    let mut parameters = pieces(query, b'&');
     verb.eq_ignore_ascii_case("watch")
         || parameters.any(|one| matches!(one, "watch=true" | "watch=1"))
 }
@@ -404,11 +404,21 @@ fn selected_name(query: &str) -> Option<&str> {
 
 /// The path and the query.
 fn split_uri(uri: &str) -> (&str, &str) {
-    uri.split_once('?').unwrap_or((uri, ""))
+    split_at_byte(uri, b'?').unwrap_or((uri, ""))
 }
 
-fn text_at<'a>(entry: &'a Entry<'_>, path: &str) -> Cow<'a, str> {
-    let value = entry.lookup(path);
+#[inline(always)]
+fn text_at<'a>(entry: &'a Entry<'_>, key: &str) -> Cow<'a, str> {
+    entry.field(key).map(Value::text).unwrap_or_default()
+}
+
+/// Some log shippers flatten an object's members into keys with dots.
+#[inline(always)]
+fn text_in<'a>(entry: &'a Entry<'_>, key: &str, member: &str) -> Cow<'a, str> {
+    let value = match entry.field(key) {
+        Some(_) => entry.member(key, member),
+        None => entry.lookup(&[key, member].join(".")),
+    };
     value.map(|value| value.text()).unwrap_or_default()
 }
 

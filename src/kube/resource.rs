@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::bytes::pieces;
+
 /// A kind whose names cannot all be derived from one another, or whose scope is worth knowing.
 #[derive(Debug)]
 pub struct Kind {
@@ -185,7 +187,7 @@ pub struct ResourcePath<'a> {
 impl<'a> ResourcePath<'a> {
     /// Reads a path without its query, as the apiserver does. Discovery and health have none.
     pub fn from_url_path(path: &'a str) -> Option<Self> {
-        let mut segments = path.split('/').filter(|segment| !segment.is_empty());
+        let mut segments = pieces(path, b'/').filter(|segment| !segment.is_empty());
         let mut next = || segments.next().unwrap_or_default();
         let mut found = Self::default();
         match next() {

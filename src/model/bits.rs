@@ -30,17 +30,26 @@ impl Bits {
     /// The places in a column whose values pass a test.
     #[inline]
     pub fn from_column<T>(column: &[T], test: impl Fn(&T) -> bool) -> Self {
-        let word = |values: &[T]| {
+        Self::all(column.len()).passing(column, test)
+    }
+
+    /// Its members whose values in a column pass a test.
+    #[inline]
+    pub fn passing<T>(mut self, column: &[T], test: impl Fn(&T) -> bool) -> Self {
+        let words = self.words.iter_mut().zip(column.chunks(64));
+        for (word, values) in words.filter(|(word, _)| **word != 0) {
             let mut flags = [0; 64];
             for (flag, value) in flags.iter_mut().zip(values) {
                 // All ones or all zeros, of which the mask takes the top bit.
                 *flag = u8::from(test(value)).wrapping_neg();
             }
-            wide::u8x64::from_array(flags).to_bitmask()
-        };
-        Self {
-            words: column.chunks(64).map(word).collect(),
+            *word &= wide::u8x64::from_array(flags).to_bitmask();
         }
+        self
+    }
+
+    pub fn clear(&mut self) {
+        self.words.fill(0);
     }
 
     /// The empty set of the same length.

@@ -40,12 +40,12 @@ impl Tag {
 
     #[inline]
     pub(super) fn anchor(self) -> Option<Anchor> {
-        [
-            None,
-            Some(Anchor::Utc),
-            Some(Anchor::Local),
-            Some(Anchor::Yearless),
-        ][usize::from(self.0 >> 3 & 3)]
+        match self.0 >> 3 & 3 {
+            0 => None,
+            1 => Some(Anchor::Utc),
+            2 => Some(Anchor::Local),
+            _ => Some(Anchor::Yearless),
+        }
     }
 
     /// The record has no time, and stands at its neighbour's.

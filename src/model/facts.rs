@@ -8,6 +8,7 @@ use string_interner::symbol::SymbolU32;
 use string_interner::{StringInterner, Symbol};
 
 use super::{Bits, Numbers};
+use crate::bytes::equals;
 use crate::kube::alias::{self, Alias};
 use crate::kube::milestone::{Milestone, Step};
 use crate::kube::{Facets, Kinds};
@@ -44,7 +45,7 @@ impl Facts {
             cluster: self.clusters.get(index).unwrap_or_default(),
             duration: self.duration(index),
             step: self.step(index),
-            said: None,
+            ..Facets::default()
         }
     }
 
@@ -75,11 +76,15 @@ impl Facts {
 
     /// The records with any of these kinds.
     pub fn having(&self, kinds: Kinds) -> Bits {
-        if self.any.intersects(kinds) {
-            Bits::from_column(&self.kinds, |own| own.intersects(kinds))
-        } else {
-            Bits::none(self.kinds.len())
+        self.among(Bits::all(self.kinds.len()), kinds)
+    }
+
+    /// Those of `records` with any of these kinds.
+    pub fn among(&self, mut records: Bits, kinds: Kinds) -> Bits {
+        if !self.any.intersects(kinds) {
+            records.clear();
         }
+        records.passing(&self.kinds, |own| own.intersects(kinds))
     }
 }
 
@@ -140,7 +145,7 @@ impl NamesBuilder {
         let name = crate::text::head(name, LONGEST_NAME);
         // Neighbours often share their name, and comparing is quicker than hashing.
         let number = match self.column.last() {
-            Some(&last) if self.name(last) == name => last,
+            Some(&last) if equals(self.name(last), name) => last,
             _ => self.names.get_or_intern(name).to_usize() as u16 + 1,
         };
         self.set(index, number);
@@ -282,7 +287,7 @@ impl FactsBuilder {
             cluster: self.clusters.get(index),
             duration: self.duration(index),
             step: self.step(index),
-            said: None,
+            ..Facets::default()
         }
     }
 

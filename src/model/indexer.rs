@@ -15,7 +15,7 @@ use crate::time::{MINUTE, Nanos, SECOND, Stamp, clock};
 /// Records are numbered in sixteen bits.
 const MOST_RECORDS: usize = u16::MAX as usize - 1;
 /// Reading one record's neighbours should stay cheap.
-const LONGEST_CHUNK: usize = 256 << 10;
+const LONGEST_CHUNK: usize = 768 << 10;
 
 /// Where a line of unwrapped text came from.
 #[derive(Clone, Copy, Debug)]

@@ -82,7 +82,9 @@ impl<T: Send + Sync> Memo<T> {
         };
         // One part is not worth waiting for the pool, which may be busy loading.
         let computed: Vec<_> = if missing.len() > 1 {
-            missing.par_iter().filter_map(compute).collect()
+            // Handed out in long runs, the last of them would keep one core busy alone.
+            let parts = missing.par_iter().with_max_len(2);
+            parts.filter_map(compute).collect()
         } else {
             missing.iter().filter_map(compute).collect()
         };

@@ -1,6 +1,6 @@
 //! A chunk placed in its source and in time.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -197,10 +197,7 @@ impl Part {
             if self.latest - self.earliest <= PAUSE {
                 return [(self.earliest, self.latest)].into();
             }
-            let mut times: Vec<Nanos> = self.times_as_logged().collect();
-            times.sort();
-            let steps = times.windows(2).map(|pair| pair[0]..pair[1]);
-            let mut pauses = Vec::from_iter(steps.filter(|step| step.end - step.start > PAUSE));
+            let mut pauses = pauses(self.times_as_logged());
             pauses.sort_by_key(|pause| std::cmp::Reverse(pause.end - pause.start));
             pauses.truncate(MOST_BURSTS - 1);
             pauses.sort_by_key(|pause| pause.start);
@@ -210,5 +207,48 @@ impl Part {
             let ends = pauses.iter().map(|pause| pause.start).chain([self.latest]);
             starts.zip(ends).collect()
         })
+    }
+}
+
+/// The stretches longer than [`PAUSE`] between some times, in order. Neighbours are joined first,
+/// which leaves little to sort.
+fn pauses(times: impl Iterator<Item = Nanos>) -> Vec<Range<Nanos>> {
+    let mut runs: Vec<(Nanos, Nanos)> = Vec::new();
+    for time in times {
+        match runs.last_mut() {
+            Some((from, to)) if *from - time <= PAUSE && time - *to <= PAUSE => {
+                *from = time.min(*from);
+                *to = time.max(*to);
+            }
+            _ => runs.push((time, time)),
+        }
+    }
+    runs.sort_unstable();
+    let mut reached = runs.first().map_or(0, |&(from, _)| from);
+    let mut pauses = Vec::new();
+    for (from, to) in runs {
+        if from - reached > PAUSE {
+            pauses.push(reached..from);
+        }
+        reached = reached.max(to);
+    }
+    pauses
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn pauses_are_those_of_the_sorted_times(seconds in prop::collection::vec(0..900i64, 0..40)) {
+            let mut times = Vec::from_iter(seconds.iter().map(|count| count * SECOND));
+            let found = pauses(times.iter().copied());
+            times.sort_unstable();
+            let steps = times.windows(2).map(|pair| pair[0]..pair[1]);
+            prop_assert_eq!(found, Vec::from_iter(steps.filter(|step| step.end - step.start > PAUSE)));
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! The records of a chunk that say exactly what an earlier one did, at another time.
+//! The records of a chunk that say exactly what an earlier one did, at another time or in another
+//! try of a reconcile.
 //!
 //! A failing program repeats itself, and so does many a healthy one. What is worked out from a
 //! record's words is worked out for the first, and holds for its repeats.
@@ -6,13 +7,60 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use wide::u8x16;
 
 use super::Bits;
 use super::chunk::Tag;
+use crate::bytes::starts_with;
+use crate::kube::object::around_reconcile_id;
+use crate::parse::Level;
 
 /// A record is compared with the last one in its slot, so a collision only costs a missed repeat.
 const SLOTS: usize = 1 << 12;
 const NONE: u16 = u16::MAX;
+
+/// A record's text before its time, after it, and after any reconcile id.
+struct Words<'a>([&'a [u8]; 3]);
+
+impl<'a> Words<'a> {
+    #[inline(always)]
+    fn of(tag: Tag, record: &'a [u8]) -> Option<Self> {
+        let (start, rest) = tag.format().around_the_time(record)?;
+        // It is errors that are tried again, so the others are spared the search.
+        let is_error = tag.level() >= Some(Level::Error);
+        let split = is_error.then(|| around_reconcile_id(rest)).flatten();
+        let (middle, end) = split.unwrap_or((rest, &[]));
+        Some(Self([start, middle, end]))
+    }
+
+    /// Long records that differ nearly always do so near an end, or in their length.
+    #[inline(always)]
+    fn slot(&self) -> usize {
+        let [_, middle, end] = self.0;
+        let last = if end.is_empty() { middle } else { end };
+        let hasher = FixedState::default();
+        let hash = match (middle.first_chunk::<128>(), last.last_chunk::<64>()) {
+            (Some(start), Some(end)) => hasher.hash_one((sum(start), sum(end), last.len())),
+            _ => hasher.hash_one((middle, &end[end.len().saturating_sub(64)..])),
+        };
+        hash as usize % SLOTS
+    }
+
+    #[inline(always)]
+    fn equal(&self, other: &Self) -> bool {
+        let mut pairs = self.0.iter().zip(other.0);
+        pairs.all(|(one, other)| one.len() == other.len() && starts_with(one, other))
+    }
+}
+
+/// Folds some bytes into sixteen, which is several times quicker than hashing them all.
+#[inline(always)]
+fn sum<const N: usize>(bytes: &[u8; N]) -> u128 {
+    let blocks = bytes.as_chunks().0.iter();
+    let blocks = blocks.map(|&block| u8x16::from_array(block));
+    let sum = blocks.fold(u8x16::default(), |sum, block| sum + block);
+    u128::from_ne_bytes(sum.to_array())
+}
 
 /// Each record has an original, which is itself unless it is a repeat.
 pub struct Repeats {
@@ -27,16 +75,15 @@ impl Repeats {
         let mut originals: Box<[u16]> = (0..tags.len()).map(|index| index as u16).collect();
         let mut next: Box<[u16]> = vec![NONE; tags.len()].into();
         let mut latest = [NONE; SLOTS];
-        let words = |(index, tag): (usize, &Tag)| tag.format().around_the_time(raw(index));
-        let words = Vec::from_iter(tags.iter().enumerate().map(words));
-        for (index, tag) in tags.iter().enumerate() {
-            let Some((before, after)) = words[index] else {
+        for (index, &tag) in tags.iter().enumerate() {
+            let Some(words) = Words::of(tag, raw(index)) else {
                 continue;
             };
-            let slot = FixedState::default().hash_one(after) as usize % SLOTS;
-            let earlier = usize::from(std::mem::replace(&mut latest[slot], index as u16));
-            let is_repeat = matches!(words.get(earlier), Some(&Some((start, rest)))
-                if rest == after && start.iter().eq(before) && tags[earlier].format() == tag.format());
+            let earlier = usize::from(std::mem::replace(&mut latest[words.slot()], index as u16));
+            let is_repeat = tags.get(earlier).is_some_and(|&own| {
+                own.format() == tag.format()
+                    && Words::of(own, raw(earlier)).is_some_and(|own| own.equal(&words))
+            });
             if is_repeat {
                 originals[index] = originals[earlier];
                 next[earlier] = index as u16;
@@ -77,6 +124,29 @@ impl Repeats {
 mod tests {
     use super::*;
     use crate::loader::testing::load;
+
+    #[test]
+    fn a_failed_reconcile_repeats_under_another_id() {
+        let failure = |name: &str, id: &str, error: &str| {
+            format!(
+                "2026-03-14T09:27:09.000Z\tERROR\tReconciler error\t\
+                 {{\"name\": \"{name}\", \"reconcileID\": \"{id}\", \"error\": \"{error}\"}}\n"
+            )
+        };
+        let id = |digit: &str| format!("{}-ac3d-40e4-99bf-affb9f5c7e04", digit.repeat(8));
+        let log = [
+            failure("a", &id("1"), "refused"),
+            failure("a", &id("2"), "refused"),
+            failure("b", &id("3"), "refused"),
+            failure("a", &id("4"), "refuted"),
+            failure("a", &id("x"), "refused"),
+        ];
+        let snapshot = load(&[("log", &log.concat())]);
+        let originals = snapshot.parts[0].with_text(0..log.len(), |text| {
+            Vec::from_iter((0..log.len()).map(|index| text.repeats().original(index)))
+        });
+        assert_eq!(originals.unwrap(), [0, 0, 2, 3, 4]);
+    }
 
     #[test]
     fn only_the_time_may_differ() {

@@ -132,6 +132,16 @@ pub struct Repeat<'a> {
     facts: &'a FactsBuilder,
 }
 
+impl Classified<'_, '_> {
+    #[inline]
+    pub fn kinds(&self) -> Kinds {
+        match self {
+            Self::Read(_, facets) => facets.kinds,
+            Self::Repeat(repeat) => repeat.kinds,
+        }
+    }
+}
+
 impl Repeat<'_> {
     pub fn facets(&self) -> Facets<'_> {
         self.facts.facets(self.original)

@@ -177,17 +177,16 @@ impl<'a> Walk<'a> {
         SortKey::new(position, self.direction)
     }
 
-    /// Queues the part's first selected record from so many steps in.
+    /// The part's first selected record from so many steps in.
     #[inline]
-    fn queue(&mut self, part: usize, steps: usize) {
+    fn head(&self, part: usize, steps: usize) -> Option<Reverse<Head>> {
         let is_selected = |steps: &usize| match self.selection {
             Some(selection) => selection.parts[part].bits.has(self.index_at(part, *steps)),
             None => true,
         };
-        if let Some(steps) = (steps..self.snapshot.parts[part].len()).find(is_selected) {
-            let key = self.key_at(part, steps);
-            self.heads.push(Reverse(Head { key, steps }));
-        }
+        let steps = (steps..self.snapshot.parts[part].len()).find(is_selected)?;
+        let key = self.key_at(part, steps);
+        Some(Reverse(Head { key, steps }))
     }
 
     /// Enters each part that may have a record before those that are queued.
@@ -211,7 +210,8 @@ impl<'a> Walk<'a> {
             return;
         }
         let is_behind = |steps| self.key_at(part, steps) < self.from;
-        self.queue(part, self.snapshot.parts[part].count_while(is_behind));
+        let head = self.head(part, self.snapshot.parts[part].count_while(is_behind));
+        self.heads.extend(head);
     }
 }
 
@@ -227,9 +227,13 @@ impl Iterator for Walk<'_> {
 
     fn next(&mut self) -> Option<Position> {
         self.enter_reached_parts();
-        let Reverse(head) = self.heads.pop()?;
+        let Reverse(head) = self.heads.peek()?;
         let position = head.key.position(self.direction);
-        self.queue(position.part, head.steps + 1);
+        // The part's next record mostly stays on top, so replacing is quicker than pushing.
+        match self.head(position.part, head.steps + 1) {
+            Some(next) => *self.heads.peek_mut()? = next,
+            None => drop(self.heads.pop()),
+        }
         Some(position)
     }
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::escape::unescape;
 use super::scan::{Member, Members};
 use super::{Format, Level, trace};
-use crate::bytes::find_back;
+use crate::bytes::{equals, find_back};
 use crate::time::{Nanos, duration};
 
 /// A field's value, which is decoded only when it is asked for.
@@ -21,6 +21,7 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    #[inline(always)]
     pub(super) fn from_member(text: &'a str, member: &Member) -> Self {
         let value = &text[member.value.clone()];
         if member.is_string {
@@ -69,7 +70,7 @@ impl<'a> Value<'a> {
 }
 
 /// The parts of one record. `raw` is always the whole of it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Entry<'a> {
     pub raw: &'a str,
     pub format: Format,
@@ -79,7 +80,7 @@ pub struct Entry<'a> {
     pub caller: &'a str,
     pub logger: &'a str,
     /// In the order logged. A key can repeat.
-    pub fields: SmallVec<[(&'a str, Value<'a>); 12]>,
+    pub fields: SmallVec<[(&'a str, Value<'a>); 16]>,
     pub stack: Option<Value<'a>>,
     /// A whole trace block, of which the message is the first line.
     pub trace: Option<Cow<'a, str>>,
@@ -121,23 +122,31 @@ impl<'a> Entry<'a> {
     }
 
     /// The last field with exactly this key.
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, key: &str) -> Option<&Value<'a>> {
         self.fields
             .iter()
             .rev()
-            .find(|(name, _)| *name == key)
+            .find(|(name, _)| equals(name, key))
             .map(|(_, value)| value)
     }
 
     /// A field's text as logged, or the empty string.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self, key: &str) -> &str {
         self.field(key).map_or("", Value::as_logged)
     }
 
+    #[inline(always)]
     pub fn duration_in(&self, key: &str) -> Option<Nanos> {
         duration::parse(self.word(key))
+    }
+
+    /// A member of the object in a field.
+    #[inline(always)]
+    pub fn member(&self, key: &str, member: &str) -> Option<Value<'a>> {
+        let mut members = self.field(key)?.members();
+        Some(members.find(|(name, _)| equals(name, member))?.1)
     }
 
     /// A field by the name a user would give: `a.b` reaches into objects, and `error` also reads

@@ -2,16 +2,21 @@
 
 use std::borrow::Cow;
 
-use memchr::memchr;
+use crate::bytes::find;
 
 /// Decodes one layer of escapes. A backslash that starts no escape stays as it is.
+#[inline]
 pub fn unescape(text: &str) -> Cow<'_, str> {
-    let mut rest = text.as_bytes();
-    if memchr(b'\\', rest).is_none() {
-        return Cow::Borrowed(text);
+    match find(text.as_bytes(), 0, b'\\') {
+        None => Cow::Borrowed(text),
+        Some(_) => Cow::Owned(decoded(text)),
     }
+}
+
+fn decoded(text: &str) -> String {
+    let mut rest = text.as_bytes();
     let mut decoded = Vec::with_capacity(text.len());
-    while let Some(at) = memchr(b'\\', rest) {
+    while let Some(at) = find(rest, 0, b'\\') {
         decoded.extend_from_slice(&rest[..at]);
         rest = &rest[at + 1..];
         match decode(rest, &mut decoded) {
@@ -20,10 +25,8 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
         }
     }
     decoded.extend_from_slice(rest);
-    Cow::Owned(
-        String::from_utf8(decoded)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()),
-    )
+    String::from_utf8(decoded)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
 }
 
 /// Appends what the escape after a backslash stands for, and returns its length.

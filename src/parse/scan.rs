@@ -9,15 +9,31 @@ use crate::bytes::{is, position};
 
 /// The position of the quote that closes a string whose content starts at `from`.
 #[inline(always)]
-pub fn string_end(text: &[u8], mut from: usize) -> Option<usize> {
+pub fn string_end(text: &[u8], from: usize) -> Option<usize> {
+    let found = position(text, from, [0], |[block]| {
+        is(block, b'"') | is(block, b'\\')
+    })?;
+    match text[found] {
+        b'"' => Some(found),
+        _ => escaped_string_end(text, found),
+    }
+}
+
+/// The same from a backslash that starts an escape. It does not stop at each escaped quote.
+fn escaped_string_end(text: &[u8], mut from: usize) -> Option<usize> {
     loop {
-        let found = position(text, from, [0], |[block]| {
-            is(block, b'"') | is(block, b'\\')
+        let second = 1 + position(text, from, [0, 1], |[first, second]| {
+            let is_escaped = is(first, b'\\');
+            (is(second, b'"') & !is_escaped) | (is(second, b'\\') & is_escaped)
         })?;
-        if text[found] == b'"' {
-            return Some(found);
+        if text[second] == b'"' {
+            return Some(second);
         }
-        from = found + 2;
+        // An escaped backslash escapes nothing.
+        from = second + 1;
+        if *text.get(from)? == b'"' {
+            return Some(from);
+        }
     }
 }
 
@@ -51,7 +67,7 @@ pub struct Members<'a> {
 }
 
 impl<'a> Members<'a> {
-    /// `open` is the position of the object's opening brace.
+    /// `open` is the position of the object's opening brace, or of a member's last byte.
     pub fn new(text: &'a [u8], open: usize) -> Self {
         Self { text, at: open + 1 }
     }
@@ -85,16 +101,19 @@ impl Iterator for Members<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Member> {
         let text = self.text;
-        self.at += usize::from(text.get(self.at) == Some(&b','));
-        self.at = self.after(self.at, b',');
+        // Most writers put no space around their separators.
+        match text.get(self.at..)? {
+            [b',', b'"', ..] => self.at += 1,
+            _ => self.at = self.after(self.at, b','),
+        }
         if text.get(self.at) != Some(&b'"') {
             return None;
         }
         let key = self.at + 1..string_end(text, self.at + 1)?;
-        let start = self.after(
-            key.end + 1 + usize::from(text.get(key.end + 1) == Some(&b':')),
-            b':',
-        );
+        let start = match text[key.end..] {
+            [_, b':', b'"', ..] => key.end + 2,
+            _ => self.after(key.end + 1, b':'),
+        };
         let first = *text.get(start)?;
         let value = match first {
             b'"' => start + 1..string_end(text, start + 1).unwrap_or(text.len()),
@@ -114,5 +133,24 @@ impl Iterator for Members<'_> {
             value,
             is_string: first == b'"',
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn a_string_ends_at_its_first_quote_that_is_not_escaped(text in r#"(a{1,9}|\\.|\\"|\\\\){0,20}"?[a"\\]{0,30}"#) {
+            let text = text.as_bytes();
+            let mut at = 0;
+            while text.get(at).is_some_and(|&byte| byte != b'"') {
+                at += if text[at] == b'\\' { 2 } else { 1 };
+            }
+            prop_assert_eq!(string_end(text, 0), (at < text.len()).then_some(at));
+        }
     }
 }

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use crate::bytes::{is, position};
+
 /// Import paths of the code that calls a controller, as opposed to the controller's own.
 const LIBRARIES: [&str; 12] = [
     "sigs.k8s.io/controller-runtime",
@@ -102,9 +104,18 @@ pub fn goroutines_start(text: &str) -> Option<usize> {
 
 pub fn starts_with_frame(text: &str) -> bool {
     // A stack can be cut off after its first function.
-    text.split_ascii_whitespace()
-        .nth(1)
-        .map_or(text.starts_with('\n'), |word| place(word).is_some())
+    let (_function, rest) = split_word(text);
+    match split_word(rest) {
+        ("", _) => text.starts_with('\n'),
+        (word, _) => place(word).is_some(),
+    }
+}
+
+/// The first word, and what follows it.
+fn split_word(text: &str) -> (&str, &str) {
+    let text = text.trim_ascii_start();
+    let is_blank = |[block]: [_; 1]| is(block, b' ') | is(block, b'\t') | is(block, b'\n');
+    text.split_at(position(text.as_bytes(), 0, [0], is_blank).unwrap_or(text.len()))
 }
 
 pub fn ends_with_frame(text: &[u8]) -> bool {

@@ -15,7 +15,7 @@ pub fn pieces(controller: &str, summary: Summary) -> Vec<(Tone, String)> {
 
 /// Lends the [`pieces`] of a record one by one, which saves keeping them.
 pub fn each_piece(entry: &Entry<'_>, mut visit: impl FnMut(Tone, &str)) {
-    let facets = entry.facets();
+    let facets = entry.outline();
     if let Some((tone, text)) = controller_piece(&facets.controller) {
         visit(tone, &text);
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::bytes::find;
+use crate::bytes::{find, pieces};
 use crate::kube::etcd::{self, Role};
 use crate::kube::object::reconcile_key;
 use crate::kube::{cluster, event, request};
@@ -44,7 +44,7 @@ pub struct Summary {
 impl Summary {
     pub fn new(entry: &Entry<'_>) -> Self {
         let mut pieces = Vec::new();
-        summarise(entry, entry.facets().duration, |tone, text| {
+        summarise(entry, entry.outline().duration, |tone, text| {
             pieces.push((tone, text.to_owned()));
         });
         Self {
@@ -285,6 +285,6 @@ pub(super) fn hidden_lines(entry: &Entry<'_>) -> usize {
     match (&entry.trace, &entry.stack) {
         (Some(block), _) => block.matches("Trace[").count().saturating_sub(1),
         (_, Some(stack)) => stack.as_logged().matches(".go:").count() * 2,
-        _ => memchr::memchr_iter(b'\n', entry.raw.as_bytes()).count(),
+        _ => pieces(entry.raw, b'\n').count() - 1,
     }
 }

@@ -77,7 +77,8 @@ impl Compiler {
                         single => conditions.push(single),
                     }
                 }
-                conditions.sort_by_key(Expr::cost);
+                // A negation seldom leaves fewer records for the next condition.
+                conditions.sort_by_key(|one| (one.cost(), matches!(one, Expr::Not(_))));
                 Ok(Expr::All(conditions))
             }
             Form::Any(nodes) => {

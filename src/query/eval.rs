@@ -104,7 +104,7 @@ impl<'a> Evaluation<'a> {
                 None => records.emptied(),
             },
             (Term::Kind(kinds), _) if let Some(facts) = self.part.ready_facts() => {
-                records.and(&facts.having(*kinds))
+                facts.among(records, *kinds)
             }
             (Term::Key { key, test, .. }, _) if key.is_indexed(self.part) => {
                 self.key_in_index(key, test, records)
@@ -132,8 +132,7 @@ impl<'a> Evaluation<'a> {
                 ranks |= 2 << level as u8;
             }
         }
-        let matches = Bits::from_column(self.part.tags(), |tag| ranks >> tag.rank() & 1 == 1);
-        records.and(&matches)
+        records.passing(self.part.tags(), |tag| ranks >> tag.rank() & 1 == 1)
     }
 
     fn time(&self, order: Order, moment: &Moment, records: Bits) -> Bits {

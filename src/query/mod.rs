@@ -23,7 +23,6 @@ mod term;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
-mod words;
 
 use std::ops::Range;
 use std::sync::Arc;

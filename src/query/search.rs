@@ -2,17 +2,18 @@
 //! it matches.
 
 use regex::bytes::Regex;
-use wide::u8x16;
 
-use crate::bytes::{far_position, is};
+use crate::bytes::find_in_any_case;
 
 /// A shorter piece is found in too many records to be worth a search.
 const SHORTEST_LITERAL: usize = 3;
-/// The bit in which an ASCII letter differs from its capital.
-const CASE_BIT: u8 = 0x20;
 
 fn may_be_escaped(character: char) -> bool {
-    !(' '..='~').contains(&character) || "\"\\<>&'=+`".contains(character)
+    !(' '..='~').contains(&character)
+        || matches!(
+            character,
+            '"' | '\\' | '<' | '>' | '&' | '\'' | '=' | '+' | '`'
+        )
 }
 
 /// A piece of ASCII text that is not empty.
@@ -47,22 +48,14 @@ impl Literal {
         text == wanted || (self.ignores_case && text.eq_ignore_ascii_case(wanted))
     }
 
-    /// Where it first ends. The regex crate is several times slower when case is ignored.
+    /// Where it first ends.
     #[inline]
     pub fn end_in(&self, text: &[u8], mut from: usize) -> Option<usize> {
         let wanted = self.text.as_bytes();
-        // Three of its bytes rule out most places, sixteen at a time.
-        let probed = wanted.len().min(16);
-        let offsets = [0, probed / 2, probed - 1];
-        let [first, middle, last] = offsets.map(|at| wanted[at] | CASE_BIT);
-        let case = u8x16::splat(CASE_BIT);
         loop {
-            let start = far_position(text, from, offsets, |[a, b, c]| {
-                is(a | case, first) & is(b | case, middle) & is(c | case, last)
-            })?;
-            let end = start + wanted.len();
-            if self.equals(text.get(start..end)?) {
-                return Some(end);
+            let start = find_in_any_case(text, from, wanted)?;
+            if self.ignores_case || text[start..].starts_with(wanted) {
+                return Some(start + wanted.len());
             }
             from = start + 1;
         }

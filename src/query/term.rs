@@ -177,7 +177,7 @@ impl Expr {
     }
 
     /// A record that matches holds one of these.
-    fn literals(&self) -> Option<Vec<Literal>> {
+    pub(super) fn literals(&self) -> Option<Vec<Literal>> {
         match self {
             Self::Term(Term::Text { matcher, .. }) => matcher.literals.clone(),
             Self::Term(Term::Key { key, test, .. }) => key_literals(key, test),

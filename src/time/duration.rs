@@ -1,6 +1,7 @@
 //! Go's duration strings, and durations for people.
 
 use super::{DAY, HOUR, MILLI, MINUTE, Nanos, SECOND};
+use crate::bytes::starts_with;
 
 /// Longer values are refused, so that arithmetic on instants cannot overflow.
 const LONGEST: Nanos = 3650 * DAY;
@@ -26,14 +27,13 @@ pub fn parse(text: &str) -> Option<Nanos> {
     let (sign, mut rest) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let mut total: Nanos = 0;
     loop {
-        let length = rest
-            .bytes()
-            .take_while(|byte| byte.is_ascii_digit() || *byte == b'.')
-            .count();
-        let (number, after) = rest.split_at(length);
-        let (name, unit) = UNITS.iter().find(|(name, _)| after.starts_with(name))?;
+        let (whole, after) = digits_of(rest);
+        let (fraction, after) = after.strip_prefix('.').map_or(("", after), digits_of);
+        let (name, unit) = UNITS
+            .iter()
+            .find(|(name, _)| starts_with(after.as_bytes(), name.as_bytes()))?;
         total = total
-            .checked_add(scaled(number, *unit)?)
+            .checked_add(scaled(whole, fraction, *unit)?)
             .filter(|total| *total <= LONGEST)?;
         rest = &after[name.len()..];
         if rest.is_empty() {
@@ -42,30 +42,31 @@ pub fn parse(text: &str) -> Option<Nanos> {
     }
 }
 
-fn scaled(number: &str, unit: Nanos) -> Option<Nanos> {
-    let mut whole: Nanos = 0;
-    let mut fraction: Nanos = 0;
-    // What the last digit after the point was worth.
-    let mut place: Option<Nanos> = None;
-    for byte in number.bytes() {
-        match (byte, &mut place) {
-            (b'.', None) => place = Some(unit),
-            (b'.', Some(_)) => return None,
-            (_, None) => {
-                whole = whole
-                    .checked_mul(10)?
-                    .checked_add(Nanos::from(byte - b'0'))?
-            }
-            (_, Some(place)) => {
-                *place /= 10;
-                fraction += Nanos::from(byte - b'0') * *place;
-            }
-        }
+/// The digits that start a text, and the rest.
+#[inline(always)]
+fn digits_of(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+/// The digits before and after a point, of which there must be some.
+#[inline(always)]
+fn scaled(whole: &str, fraction: &str, unit: Nanos) -> Option<Nanos> {
+    if whole.is_empty() && fraction.is_empty() {
+        return None;
     }
-    whole
-        .checked_mul(unit)?
-        .checked_add(fraction)
-        .filter(|_| !matches!(number, "" | "."))
+    let mut count: Nanos = 0;
+    for digit in whole.bytes() {
+        count = count
+            .checked_mul(10)?
+            .checked_add(Nanos::from(digit - b'0'))?;
+    }
+    let mut total = count.checked_mul(unit).filter(|&total| total <= LONGEST)?;
+    let mut place = unit.cast_unsigned();
+    for digit in fraction.bytes() {
+        place /= 10;
+        total += Nanos::from(digit - b'0') * place.cast_signed();
+    }
+    Some(total)
 }
 
 /// About three significant digits: `640ms`, `5.00s`, `1m40s`, `3d4h`.

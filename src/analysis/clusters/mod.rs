@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub(super) use fleet::{Index, fleet};
+pub(super) use fleet::{Fleet, Index, fleet};
 use foldhash::HashMap;
 pub use history::{Evidence, History, Spell, Step, reason_in};
 use rayon::prelude::*;

@@ -1,21 +1,22 @@
 //! What one part's records say of managed clusters, in a few bytes a record and without text.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 use crate::analysis::scan::{Collector, Visited};
+use crate::bytes::equals;
 use crate::kube::cluster::Change;
 use crate::kube::fleet::{About, Mention, Rule, fleets};
 use crate::kube::object::reconcile_key;
-use crate::kube::{Kinds, Said, event};
+use crate::kube::{Kinds, SERVERS_WORK, Said, event};
 use crate::model::{Bits, Part, Repeat};
 use crate::parse::{Entry, Format};
 
 /// One way in which records name a cluster. Several can mean the same one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Spelling {
     pub name: String,
     /// Empty if the records give none.
@@ -23,6 +24,22 @@ pub struct Spelling {
     pub manager: Option<u8>,
     /// It puts no cluster on the board by itself.
     pub is_known_only: bool,
+}
+
+impl Hash for Spelling {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (&self.name, &self.namespace).hash(hasher);
+    }
+}
+
+impl PartialEq for Spelling {
+    /// A derived one calls `memcmp`, which on some processors is very slow for an empty `String`.
+    fn eq(&self, other: &Self) -> bool {
+        equals(&self.name, &other.name)
+            && equals(&self.namespace, &other.namespace)
+            && self.manager == other.manager
+            && self.is_known_only == other.is_known_only
+    }
 }
 
 /// Every spelling that has been met, numbered from 1 in no particular order. It collects each
@@ -97,6 +114,8 @@ pub type Share<'a> = (&'a Part, Arc<Signals>);
 #[derive(Default)]
 pub struct Draft {
     signals: Vec<Signal>,
+    /// Each record's place among the signals, unless it is a repeat.
+    places: Vec<Option<u16>>,
     spellings: Vec<u32>,
     objects: Vec<Owned>,
     spelling: Spelling,
@@ -121,6 +140,7 @@ impl Collector for Spellings {
     type Output = Signals;
 
     const VISITS: Option<Kinds> = Some(Kinds::empty());
+    const SKIPS: Kinds = SERVERS_WORK;
 
     fn narrow(&self, part: &Part, records: Bits) -> Bits {
         let facts = part.facts();
@@ -139,6 +159,7 @@ impl Collector for Spellings {
             return;
         }
         draft.spellings.resize(record.part.len(), 0);
+        draft.places.resize(record.part.len(), None);
         let read = || Said::read(entry, event::read(entry).as_ref(), &facets.controller);
         let Some(Said { mention, change }) = facets.said.or_else(read) else {
             return;
@@ -155,6 +176,7 @@ impl Collector for Spellings {
             }
         }
         if mention.rule.is_some() || change.is_some() {
+            draft.places[index] = Some(draft.signals.len() as u16);
             draft.signals.push(Signal {
                 index: index as u16,
                 rule: mention.rule,
@@ -168,15 +190,11 @@ impl Collector for Spellings {
         if let Some(&spelling) = draft.spellings.get(repeat.original) {
             draft.spellings[index] = spelling;
         }
-        let by_index = |signal: &Signal| usize::from(signal.index);
-        if let Ok(at) = draft
-            .signals
-            .binary_search_by_key(&repeat.original, by_index)
-        {
+        if let Some(&Some(at)) = draft.places.get(repeat.original) {
             let index = index as u16;
             draft.signals.push(Signal {
                 index,
-                ..draft.signals[at]
+                ..draft.signals[usize::from(at)]
             });
         }
         true

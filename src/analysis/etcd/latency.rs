@@ -231,25 +231,31 @@ fn slowest(requests: &[SlowRequest]) -> Vec<usize> {
 }
 
 fn prefixes(snapshot: &Snapshot, requests: &SlowRequests) -> Vec<Prefix> {
-    let request = |place: &u32| &requests.all[*place as usize];
-    let durations = |places: &[u32]| Vec::from_iter(places.iter().map(|at| request(at).duration()));
-    let mut places = Vec::from_iter(0..requests.all.len() as u32);
-    places.sort_unstable_by_key(|place| request(place).prefix());
-    let groups = places.chunk_by(|one, next| request(one).prefix() == request(next).prefix());
-    let ranked = groups.map(|group| {
-        let durations = group.iter().map(|place| request(place).duration());
-        let total = durations.fold(0, Nanos::saturating_add);
-        (Reverse(total), request(&group[0]).prefix(), group)
-    });
+    let mut totals = HashMap::<Option<u64>, Nanos>::default();
+    for request in &requests.all {
+        let total = totals.entry(request.prefix()).or_default();
+        *total = total.saturating_add(request.duration());
+    }
+    let ranked = totals
+        .into_iter()
+        .map(|(digest, sum)| (Reverse(sum), digest));
+    let listed = least(ranked, LISTED).into_iter();
+    let mut groups = HashMap::from_iter(listed.map(|(_, digest)| (digest, (None, Vec::new()))));
+    for request in &requests.all {
+        if let Some((first, durations)) = groups.get_mut(&request.prefix()) {
+            first.get_or_insert(request);
+            durations.push(request.duration());
+        }
+    }
     let mut prefixes = Vec::new();
-    for (_, digest, group) in least(ranked, LISTED) {
-        let key = requests.key(snapshot, request(&group[0]));
+    for (digest, (first, durations)) in groups {
+        let key = first.and_then(|request| requests.key(snapshot, request));
         prefixes.push(Prefix {
             text: key.map(|key| stored::prefix(&key).to_owned()),
-            spread: Spread::new(durations(group)),
+            spread: Spread::new(durations),
             digest,
         });
     }
-    prefixes.sort_by_cached_key(|prefix| (Reverse(prefix.spread.total), prefix.text.clone()));
+    prefixes.sort_by_cached_key(|one| (Reverse(one.spread.total), one.text.clone(), one.digest));
     prefixes
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::kube::Facets;
 use crate::kube::alias::MemberId;
 use crate::kube::etcd::{self, Election, EventKind, Operation, Role};
 use crate::model::{Part, RecordId};
@@ -38,11 +39,11 @@ impl<K> EtcdRecord<K> {
         part: &Part,
         index: usize,
         entry: &Entry<'_>,
-        took: Option<Nanos>,
+        facets: &Facets<'_>,
         keep_key: impl FnOnce(&str) -> K,
     ) -> Option<Self> {
-        let role = etcd::role(entry)?;
-        let duration = took.unwrap_or(0).max(0);
+        let role = facets.etcd_role.or_else(|| etcd::role(entry))?;
+        let duration = facets.duration.unwrap_or(0).max(0);
         let stated_age = part
             .stamp(index)
             .and_then(|written| etcd::started_before(entry, role, written));

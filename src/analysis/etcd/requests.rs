@@ -51,19 +51,38 @@ impl Edge {
     }
 }
 
-/// How ill a record fits a request. The better fit is the lesser.
+/// How ill a record fits a request, in one word that sorts quickly. The better fit is the lesser.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Misfit {
-    lacks_key: bool,
-    distance: Nanos,
+struct Misfit(u64);
+
+impl Misfit {
+    const LACKS_KEY: u64 = 1 << 63;
+
+    fn new(lacks_key: bool, distance: Nanos) -> Self {
+        Self(u64::from(lacks_key) * Self::LACKS_KEY + distance.unsigned_abs())
+    }
+
+    fn lacks_key(self) -> bool {
+        self.0 >= Self::LACKS_KEY
+    }
+
+    fn distance(self) -> u64 {
+        self.0 % Self::LACKS_KEY
+    }
 }
 
 /// A record and a request that it could belong to, each by its place.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Pairing {
     misfit: Misfit,
-    record: usize,
-    request: usize,
+    record: u32,
+    request: u32,
+}
+
+impl Pairing {
+    fn rank(&self) -> u128 {
+        u128::from(self.misfit.0) << 64 | u128::from(self.record) << 32 | u128::from(self.request)
+    }
 }
 
 fn role_bit(role: Role) -> u8 {
@@ -127,10 +146,7 @@ impl<K: Clone + PartialEq> Request<K> {
             Edge::Start => (record.start - self.start).abs() + between_ends / 16,
             Edge::End => between_ends,
         };
-        Some(Misfit {
-            lacks_key,
-            distance,
-        })
+        Some(Misfit::new(lacks_key, distance))
     }
 
     fn absorb(&mut self, record: &EtcdRecord<K>) {
@@ -153,12 +169,20 @@ impl<K: Clone + PartialEq> Request<K> {
 }
 
 /// The requests of one member's records, in order of their starts.
-pub fn merge<K: Clone + PartialEq>(records: &[&EtcdRecord<K>]) -> Vec<Request<K>> {
-    let mut requests = Vec::new();
+pub fn merge(records: &[&EtcdRecord]) -> Vec<Request> {
+    let mut requests = merge_in_any_order(records.iter().copied());
+    requests.sort_by_key(|request| request.start);
+    requests
+}
+
+pub(super) fn merge_in_any_order<'a, K: Clone + PartialEq + 'a>(
+    records: impl ExactSizeIterator<Item = &'a EtcdRecord<K>>,
+) -> Vec<Request<K>> {
+    let mut requests = Vec::with_capacity(records.len());
     let mut traces = Vec::new();
     let mut reads = Vec::new();
     let mut writes = Vec::new();
-    for &record in records {
+    for record in records {
         match record.role {
             Role::Stats => requests.push(Request::new(record)),
             Role::Trace => traces.push(record),
@@ -175,7 +199,6 @@ pub fn merge<K: Clone + PartialEq>(records: &[&EtcdRecord<K>]) -> Vec<Request<K>
     // A write's warning times the apply alone, which is the last thing that the request does.
     let writes = join(&mut requests, &writes, Edge::End, TOGETHER);
     requests.extend(writes.into_iter().map(Request::new));
-    requests.sort_by_key(|request| request.start);
     requests
 }
 
@@ -189,17 +212,19 @@ fn join<'a, K: Clone + PartialEq>(
     let mut chosen: Vec<Option<Pairing>> = vec![None; records.len()];
     let mut is_taken = vec![false; requests.len()];
     for pairing in pairings(requests, records, edge, within) {
-        if is_taken[pairing.request] {
+        let record = pairing.record as usize;
+        let request = pairing.request as usize;
+        if is_taken[request] {
             continue;
         }
-        let Some(best) = chosen[pairing.record] else {
-            chosen[pairing.record] = Some(pairing);
-            is_taken[pairing.request] = true;
-            requests[pairing.request].absorb(records[pairing.record]);
+        let Some(best) = chosen[record] else {
+            chosen[record] = Some(pairing);
+            is_taken[request] = true;
+            requests[request].absorb(records[record]);
             continue;
         };
-        if best.misfit.lacks_key && pairing.misfit.distance <= 2 * best.misfit.distance {
-            requests[best.request].is_sure = false;
+        if best.misfit.lacks_key() && pairing.misfit.distance() <= 2 * best.misfit.distance() {
+            requests[best.request as usize].is_sure = false;
         }
     }
     let unpaired = records
@@ -209,7 +234,7 @@ fn join<'a, K: Clone + PartialEq>(
     unpaired.map(|(record, _)| *record).collect()
 }
 
-/// Every way that a record could belong to a request, the best first.
+/// Every way that a record could belong to a request. Of rivals, the best comes first.
 fn pairings<K: Clone + PartialEq>(
     requests: &[Request<K>],
     records: &[&EtcdRecord<K>],
@@ -223,26 +248,56 @@ fn pairings<K: Clone + PartialEq>(
         .iter()
         .map(|request| edge.pick(request.start, request.end));
     let mut by_time: Vec<(Nanos, usize)> = times.zip(0..).collect();
-    by_time.sort();
-    let mut pairings = Vec::new();
+    by_time.sort_by_key(|&(time, _)| time);
+    let mut pairings = Vec::with_capacity(records.len());
+    let mut of_record = vec![0u32; records.len()];
+    let mut of_request = vec![0u32; requests.len()];
+    let mut earlier = 0;
     for (place, record) in records.iter().enumerate() {
         let own = edge.pick(record.start, record.end);
-        let (before, after) = by_time.split_at(by_time.partition_point(|(time, _)| *time < own));
+        earlier = count_before(&by_time, own, earlier);
+        let (before, after) = by_time.split_at(earlier);
         let is_near = |(time, _): &&(Nanos, usize)| (time - own).abs() <= within;
         let before = before.iter().rev().take(MOST_RIVALS).take_while(is_near);
         let after = after.iter().take(MOST_RIVALS).take_while(is_near);
         for &(_, request) in before.chain(after) {
             if let Some(misfit) = requests[request].misfit(record, edge) {
+                of_record[place] += 1;
+                of_request[request] += 1;
                 pairings.push(Pairing {
                     misfit,
-                    record: place,
-                    request,
+                    record: place as u32,
+                    request: request as u32,
                 });
             }
         }
     }
-    pairings.sort_unstable();
+    // Order matters only where a record or a request has a choice.
+    let has_no_rival = |one: &Pairing| {
+        of_record[one.record as usize] == 1 && of_request[one.request as usize] == 1
+    };
+    let mut contested = 0;
+    for place in 0..pairings.len() {
+        if !has_no_rival(&pairings[place]) {
+            pairings.swap(contested, place);
+            contested += 1;
+        }
+    }
+    pairings[..contested].sort_unstable_by_key(Pairing::rank);
     pairings
+}
+
+/// How many of some sorted times come before one. Records are nearly in order, so the answer is
+/// mostly near that for the record before.
+fn count_before(times: &[(Nanos, usize)], time: Nanos, guess: usize) -> usize {
+    const NEAR: usize = 8;
+    let is_before = |(own, _): &(Nanos, usize)| *own < time;
+    let from = guess.saturating_sub(NEAR);
+    let near = &times[from..times.len().min(guess + NEAR)];
+    match near.iter().filter(|one| is_before(one)).count() {
+        count if count > 0 && count < near.len() => from + count,
+        _ => times.partition_point(is_before),
+    }
 }
 
 /// What tells whether a request is another member's account of the same write.

@@ -6,7 +6,7 @@ use crate::analysis::Scope;
 use crate::analysis::scan::{Collector, Visited};
 use crate::kube::Kinds;
 use crate::kube::etcd::Election;
-use crate::model::{Bits, Cancelled, InstanceId, Part, Repeat};
+use crate::model::{Cancelled, InstanceId, Part};
 use crate::time::Nanos;
 
 /// Collects each part's records that name a leader.
@@ -17,10 +17,7 @@ impl Collector for Elections {
     type Output = Box<[EtcdRecord<()>]>;
 
     const VISITS: Option<Kinds> = Some(Kinds::ETCD);
-
-    fn narrow(&self, part: &Part, records: Bits) -> Bits {
-        records.without(&part.facts().having(Kinds::SLOW))
-    }
+    const SKIPS: Kinds = Kinds::SLOW;
 
     fn visit(&self, records: &mut Self::Draft, visited: &Visited<'_, '_>) {
         let Visited {
@@ -29,14 +26,8 @@ impl Collector for Elections {
             entry,
             facets,
         } = *visited;
-        if !facets.kinds.contains(Kinds::SLOW) {
-            let record = EtcdRecord::read(part, index, entry, facets.duration, |_| ());
-            records.extend(record.filter(|one| matches!(one.detail, Detail::Election(_))));
-        }
-    }
-
-    fn copy(&self, _: &mut Self::Draft, _: usize, repeat: &Repeat<'_>) -> bool {
-        repeat.kinds.contains(Kinds::SLOW)
+        let record = EtcdRecord::read(part, index, entry, facets, |_| ());
+        records.extend(record.filter(|one| matches!(one.detail, Detail::Election(_))));
     }
 
     fn finish(&self, records: Self::Draft, _: &Part) -> Self::Output {

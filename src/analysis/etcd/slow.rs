@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::record::EtcdRecord;
 use super::requests::{self, Account, Request, Write};
-use super::stored::{KeyDigest, PartRecords};
+use super::stored::{KeyDigest, PartRecords, StoredRecord};
 use crate::analysis::Scope;
 use crate::kube::etcd::{self, Operation};
 use crate::model::{Cancelled, Part, RecordId, Snapshot, SourceId};
@@ -18,7 +18,7 @@ const BATCH: usize = if cfg!(test) { 256 } else { 8192 };
 /// A request with a record this near the end of a batch is merged again with its neighbours.
 const BORDER: usize = BATCH / 8;
 /// So many batches are merged side by side, which bounds the memory on any number of cores.
-const BATCHES_AT_ONCE: usize = 2;
+const BATCHES_AT_ONCE: usize = 16;
 
 /// A request as it is kept. [`SlowRequests`] has its other records, and its key stays on disk.
 #[derive(Clone, Copy, Debug)]
@@ -83,23 +83,36 @@ impl SlowRequests {
         let known = Vec::from_iter(known.iter().filter(has_requests));
         let logs = Vec::from_iter(known.chunk_by(|one, next| one.0.origin.id == next.0.origin.id));
         let records = known.iter().map(|(_, records)| records.requests.len());
-        let mut merger = Merger {
-            requests: Self::default(),
-            writes: (logs.len() > 1).then(Vec::new),
-            pending: Vec::new(),
-        };
-        merger.requests.all.reserve_exact(records.sum());
-        for &log in &logs {
-            let records = log.iter().flat_map(|(part, records)| {
-                records.requests.iter().map(|record| record.restore(part))
-            });
-            merger.add_log(scope, records)?;
+        let mut settled = Settled::default();
+        settled.requests.all.reserve_exact(records.sum());
+        let batches = Vec::from_iter(logs.iter().flat_map(|log| Batch::all_of(log)));
+        let mut pending = Vec::new();
+        for batches in batches.chunks(BATCHES_AT_ONCE) {
+            scope.cancel.check()?;
+            let mut merged: Vec<Merged> = batches
+                .par_iter()
+                .with_max_len(1)
+                .map(Batch::merge)
+                .collect();
+            // Each then has the records on both sides of the border at its start.
+            for batch in &mut merged {
+                std::mem::swap(&mut pending, &mut batch.last);
+            }
+            let at_border = |batch: &Merged| Settled::at_border(&batch.last, &batch.first);
+            let borders: Vec<Settled> = merged.par_iter().map(at_border).collect();
+            for (border, batch) in borders.into_iter().zip(merged) {
+                settled.append(border);
+                settled.append(batch.settled);
+            }
+            if logs.len() == 1 {
+                settled.writes.clear();
+            }
         }
-        let mut merged = merger.requests;
+        let mut merged = settled.requests;
         merged
             .further
             .par_sort_unstable_by_key(|one| (one.lead, one.record));
-        merged.join_across_members(merger.writes.unwrap_or_default());
+        merged.join_across_members(settled.writes);
 
         let mut all = std::mem::take(&mut merged.all);
         if scope.is_filtered() {
@@ -165,104 +178,141 @@ impl SlowRequests {
 
 type Record = EtcdRecord<KeyDigest>;
 
+/// One log's records of requests, part by part.
+type Log<'a> = [&'a (&'a Part, Arc<PartRecords>)];
+
+/// Some of a log's records that follow each other.
+struct Batch<'a> {
+    /// From the part that has the first of them.
+    parts: &'a Log<'a>,
+    /// How many of that part's come before it.
+    skipped: usize,
+    is_first: bool,
+    is_last: bool,
+}
+
 /// What merging one batch gives.
-struct Batch {
-    settled: Vec<Request<KeyDigest>>,
+#[derive(Default)]
+struct Merged {
+    settled: Settled,
     /// The records of the requests at its start, and of those at its end.
     first: Vec<Record>,
     last: Vec<Record>,
 }
 
-impl Batch {
-    fn merge(records: &[Record], is_first: bool, is_last: bool) -> Self {
-        let ids = |records: &[Record]| -> foldhash::HashMap<RecordId, usize> {
-            records.iter().map(|record| record.id).zip(0..).collect()
-        };
-        let mut batch = Self {
-            settled: merged(records),
-            first: Vec::new(),
-            last: Vec::new(),
-        };
-        if is_first && is_last {
-            return batch;
+impl<'a> Batch<'a> {
+    fn all_of(log: &'a Log<'a>) -> Vec<Self> {
+        let mut batches = Vec::new();
+        let mut skipped = 0;
+        for (at, (_, records)) in log.iter().enumerate() {
+            while skipped < records.requests.len() {
+                batches.push(Self {
+                    parts: &log[at..],
+                    skipped,
+                    is_first: batches.is_empty(),
+                    is_last: false,
+                });
+                skipped += BATCH;
+            }
+            skipped -= records.requests.len();
         }
-        let places = ids(records);
-        batch.settled.retain(|request| {
-            let own = || request.records.iter().map(|id| places[id]);
-            let border = if !is_last && own().any(|place| place + BORDER >= records.len()) {
-                &mut batch.last
-            } else if !is_first && own().any(|place| place < BORDER) {
-                &mut batch.first
+        if let Some(last) = batches.last_mut() {
+            last.is_last = true;
+        }
+        batches
+    }
+
+    fn records(&self) -> Vec<Record> {
+        let mut all = Vec::with_capacity(BATCH);
+        let mut skipped = self.skipped;
+        for (part, records) in self.parts {
+            let rest = &records.requests[std::mem::take(&mut skipped)..];
+            let wanted = &rest[..rest.len().min(BATCH - all.len())];
+            all.extend(StoredRecord::restore_all(wanted, part));
+            if all.len() == BATCH {
+                break;
+            }
+        }
+        all
+    }
+
+    fn merge(&self) -> Merged {
+        let mut records = self.records();
+        // While they are merged, an id's offset is its record's place in the batch.
+        let ids = Vec::from_iter(records.iter().map(|record| record.id));
+        for (record, place) in records.iter_mut().zip(0..) {
+            record.id.offset = place;
+        }
+        let requests = requests::merge_in_any_order(records.iter());
+        let mut merged = Merged::default();
+        let SlowRequests { all, further } = &mut merged.settled.requests;
+        all.reserve_exact(requests.len());
+        further.reserve_exact(records.len() - requests.len());
+        for mut request in requests {
+            let places = || request.records.iter().map(|id| id.offset as usize);
+            let border = if !self.is_last && places().any(|place| place + BORDER >= BATCH) {
+                &mut merged.last
+            } else if !self.is_first && places().any(|place| place < BORDER) {
+                &mut merged.first
             } else {
-                return true;
+                for id in &mut request.records {
+                    *id = ids[id.offset as usize];
+                }
+                merged.settled.add(&request);
+                continue;
             };
-            border.extend(own().map(|place| records[place].clone()));
-            false
-        });
-        batch
+            border.extend(places().map(|place| Record {
+                id: ids[place],
+                ..records[place].clone()
+            }));
+        }
+        merged
     }
 }
 
-fn merged(records: &[Record]) -> Vec<Request<KeyDigest>> {
-    requests::merge(&Vec::from_iter(records))
-}
-
-/// [`SlowRequests`] in the making.
-struct Merger {
+/// Requests that have all their own member's records.
+#[derive(Default)]
+struct Settled {
     requests: SlowRequests,
-    /// Nothing where there is only one log.
-    writes: Option<Vec<Write>>,
-    /// The records of the requests at the end of the last batch.
-    pending: Vec<Record>,
+    writes: Vec<Write>,
 }
 
-impl Merger {
-    fn add_log(
-        &mut self,
-        scope: &Scope,
-        records: impl Iterator<Item = Record>,
-    ) -> Result<(), Cancelled> {
-        let mut records = records.peekable();
-        let mut taken = Vec::new();
-        let mut is_at_start = true;
-        while records.peek().is_some() {
-            scope.cancel.check()?;
-            taken.clear();
-            taken.extend(records.by_ref().take(BATCH * BATCHES_AT_ONCE));
-            let last = records.peek().is_none().then(|| (taken.len() - 1) / BATCH);
-            let merge = |(number, batch)| {
-                Batch::merge(batch, is_at_start && number == 0, Some(number) == last)
-            };
-            let batches: Vec<Batch> = taken.par_chunks(BATCH).enumerate().map(merge).collect();
-            for batch in batches {
-                let mut border = std::mem::replace(&mut self.pending, batch.last);
-                border.extend(batch.first);
-                self.add(merged(&border));
-                self.add(batch.settled);
-            }
-            is_at_start = false;
-        }
-        Ok(())
+impl Settled {
+    fn add(&mut self, request: &Request<KeyDigest>) {
+        let SlowRequests { all, further } = &mut self.requests;
+        let lead = request.lead();
+        let place = all.len() as u32;
+        self.writes
+            .extend(request.write_id.map(|id| Write { id, place }));
+        let others = request.records[1..].iter();
+        further.extend(others.map(|&record| Further { lead, record }));
+        all.push(SlowRequest {
+            start: request.start,
+            end: request.end,
+            lead,
+            operation: request.operation,
+            key: request.key,
+            is_bare_apply: request.is_bare_apply(),
+        });
     }
 
-    fn add(&mut self, merged: Vec<Request<KeyDigest>>) {
-        let SlowRequests { all, further } = &mut self.requests;
-        for request in merged {
-            let lead = request.lead();
-            if let Some((writes, id)) = self.writes.as_mut().zip(request.write_id) {
-                let place = all.len() as u32;
-                writes.push(Write { id, place });
-            }
-            let others = request.records[1..].iter();
-            further.extend(others.map(|&record| Further { lead, record }));
-            all.push(SlowRequest {
-                start: request.start,
-                end: request.end,
-                lead,
-                operation: request.operation,
-                key: request.key,
-                is_bare_apply: request.is_bare_apply(),
-            });
+    fn append(&mut self, later: Self) {
+        let before = self.requests.all.len() as u32;
+        self.writes.extend(later.writes.iter().map(|write| Write {
+            place: write.place + before,
+            ..*write
+        }));
+        self.requests.all.extend(later.requests.all);
+        self.requests.further.extend(later.requests.further);
+    }
+
+    /// Merges the records on both sides of a border between batches.
+    fn at_border(before: &[Record], after: &[Record]) -> Self {
+        let records = [before, after].concat();
+        let mut settled = Self::default();
+        for request in requests::merge_in_any_order(records.iter()) {
+            settled.add(&request);
         }
+        settled
     }
 }

@@ -1,12 +1,14 @@
 //! What is kept of each part's etcd records. A request's record takes 24 bytes, and has no text.
 
 use std::hash::BuildHasher;
+use std::iter::successors;
 use std::num::NonZeroU64;
 
 use foldhash::fast::FixedState;
 
 use super::record::{Detail, EtcdRecord};
 use crate::analysis::scan::{Collector, Visited};
+use crate::bytes::find;
 use crate::kube::Kinds;
 use crate::kube::etcd::{Operation, Role};
 use crate::model::{Part, Repeat};
@@ -33,9 +35,12 @@ impl KeyDigest {
 
 /// `/registry/pods` of `/registry/pods/shop/web-0`. A custom resource's has its group too.
 pub fn prefix(key: &str) -> &str {
-    let mut slashes = memchr::memchr_iter(b'/', key.as_bytes()).skip(1);
+    let slash = |from| find(key.as_bytes(), from, b'/');
+    let mut slashes = successors(slash(0), |at| slash(at + 1)).skip(1);
     let end = match (slashes.next(), slashes.next()) {
-        (Some(first), Some(second)) if key[first..second].contains('.') => slashes.next(),
+        (Some(first), Some(second)) if find(&key.as_bytes()[..second], first, b'.').is_some() => {
+            slashes.next()
+        }
         (_, second) => second,
     };
     &key[..end.unwrap_or(key.len())]
@@ -69,9 +74,22 @@ impl StoredRecord {
         }
     }
 
-    pub fn restore(&self, part: &Part) -> EtcdRecord<KeyDigest> {
+    /// The records are some of the part's, in its order.
+    pub fn restore_all(
+        records: &[Self],
+        part: &Part,
+    ) -> impl Iterator<Item = EtcdRecord<KeyDigest>> {
+        let mut durations = part.facts().durations().peekable();
+        records.iter().map(move |record| {
+            let index = usize::from(record.index);
+            while durations.next_if(|&(own, _)| own < index).is_some() {}
+            let own = durations.next_if(|&(own, _)| own == index);
+            record.restore(part, own.map_or(0, |(_, took)| took.max(0)))
+        })
+    }
+
+    fn restore(&self, part: &Part, duration: Nanos) -> EtcdRecord<KeyDigest> {
         let index = self.index.into();
-        let duration = part.facts().duration(index).unwrap_or(0).max(0);
         let (age, detail): (Nanos, Detail) = match self.has_write_id {
             true => (duration, Detail::WriteId(self.number)),
             false => (self.number.cast_signed(), Detail::None),
@@ -97,49 +115,62 @@ pub struct PartRecords {
     pub events: Vec<EtcdRecord<KeyDigest>>,
 }
 
+/// A part's [`PartRecords`] in the making.
+#[derive(Default)]
+pub struct Draft {
+    records: PartRecords,
+    /// The place among the requests of each apply warning that is no repeat.
+    applies: Vec<Option<u16>>,
+}
+
 /// Collects each part's [`PartRecords`].
 pub struct EtcdRecords;
 
 impl Collector for EtcdRecords {
-    type Draft = PartRecords;
+    type Draft = Draft;
     type Output = PartRecords;
 
     const VISITS: Option<Kinds> = Some(Kinds::ETCD);
 
-    fn visit(&self, records: &mut PartRecords, visited: &Visited<'_, '_>) {
+    fn visit(&self, draft: &mut Draft, visited: &Visited<'_, '_>) {
         let Visited {
             part,
             index,
             entry,
             facets,
         } = *visited;
-        let Some(record) = EtcdRecord::read(part, index, entry, facets.duration, KeyDigest::new)
-        else {
+        let Some(record) = EtcdRecord::read(part, index, entry, facets, KeyDigest::new) else {
             return;
         };
+        let PartRecords { requests, events } = &mut draft.records;
+        if requests.is_empty() {
+            requests.reserve(part.len() - index);
+            draft.applies.resize(part.len(), None);
+        }
+        if record.role == Role::Apply {
+            draft.applies[index] = Some(requests.len() as u16);
+        }
         match record.role {
-            Role::Event(_) => records.events.push(record),
+            Role::Event(_) => events.push(record),
             Role::ReadLoop => {}
-            _ => records
-                .requests
-                .push(StoredRecord::new(&record, part, index)),
+            _ => requests.push(StoredRecord::new(&record, part, index)),
         }
     }
 
-    fn copy(&self, records: &mut PartRecords, index: usize, repeat: &Repeat<'_>) -> bool {
-        let requests = &mut records.requests;
-        let found = requests.binary_search_by_key(&repeat.original, |one| one.index.into());
+    fn copy(&self, draft: &mut Draft, index: usize, repeat: &Repeat<'_>) -> bool {
         // The others state when they began, which is then another while ago.
-        let apply = found.ok().filter(|&at| requests[at].role == Role::Apply);
-        let index = index as u16;
-        requests.extend(apply.map(|at| StoredRecord {
-            index,
-            ..requests[at]
-        }));
-        apply.is_some()
+        let Some(&Some(at)) = draft.applies.get(repeat.original) else {
+            return false;
+        };
+        let requests = &mut draft.records.requests;
+        requests.push(StoredRecord {
+            index: index as u16,
+            ..requests[usize::from(at)]
+        });
+        true
     }
 
-    fn finish(&self, records: PartRecords, _: &Part) -> PartRecords {
+    fn finish(&self, Draft { records, .. }: Draft, _: &Part) -> PartRecords {
         // Copied to fit: shrinking in place would leave holes all over the heap.
         PartRecords {
             requests: records.requests.to_vec(),

@@ -1,6 +1,9 @@
 //! Making one finding of some like episodes, so that what it says is true of each that it names.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
+
+use foldhash::HashSet;
 
 use super::cluster::Cluster;
 use super::crowd::{unnamed_endpoints, unnamed_subjects};
@@ -160,9 +163,11 @@ fn programs(group: &[&Episode<'_>]) -> Vec<Program> {
 }
 
 /// Each once, in the order given.
-fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut seen = BTreeSet::new();
-    items.filter(|item| seen.insert(item.clone())).collect()
+fn distinct<T: Hash + Eq + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::default();
+    items
+        .filter(|item| !seen.contains(item) && seen.insert(item.clone()))
+        .collect()
 }
 
 /// A member's id is shown as its name. Without a subject, the component stands for one.

@@ -10,7 +10,7 @@ use super::outcome::{Outcome, Status};
 use super::report::Basis;
 use super::tally::{Sample, Tally};
 use crate::analysis::Scope;
-use crate::analysis::clusters::{self, Cause, Evidence, History, Phase, Spell, reason_in};
+use crate::analysis::clusters::{self, Cause, Evidence, Fleet, History, Phase, Spell, reason_in};
 use crate::analysis::signatures::{Case, Placeholder};
 use crate::kube::Kinds;
 use crate::kube::error::ErrorClass;
@@ -49,30 +49,41 @@ struct Likeness {
     cause: Cause,
 }
 
-pub fn add_episodes<'a>(
-    scope: &Scope,
-    cluster: &Cluster<'a>,
-    episodes: &mut Vec<Episode<'a>>,
-) -> Result<(), Cancelled> {
-    let fleet = clusters::fleet(scope)?;
-    let mut alike = BTreeMap::<Likeness, Vec<Trouble<'_>>>::new();
-    for history in &fleet.histories {
-        scope.cancel.check()?;
-        let current = history.spell.iter().filter(|_| history.needs_attention());
-        for spell in history.past_trouble.iter().chain(current) {
-            let trouble = Trouble {
-                history,
-                spell,
-                outcome: outcome(history, spell, cluster),
-                reason: reason_in(cluster.snapshot, spell.reason),
-            };
-            if let Some(likeness) = trouble.likeness() {
-                alike.entry(likeness).or_default().push(trouble);
+/// Every managed cluster's troubles, with like ones together.
+pub struct Troubles<'f>(BTreeMap<Likeness, Vec<Trouble<'f>>>);
+
+impl<'f> Troubles<'f> {
+    pub fn find(fleet: &'f Fleet, scope: &Scope) -> Result<Self, Cancelled> {
+        let cluster = Cluster::new(scope);
+        let mut alike = BTreeMap::<Likeness, Vec<Trouble<'_>>>::new();
+        for history in &fleet.histories {
+            scope.cancel.check()?;
+            let current = history.spell.iter().filter(|_| history.needs_attention());
+            let current = current.map(|spell| (spell, history.reason.clone()));
+            let past = history.past_trouble.iter().map(|spell| (spell, None));
+            for (spell, known) in past.chain(current) {
+                let trouble = Trouble {
+                    history,
+                    spell,
+                    outcome: outcome(history, spell, &cluster),
+                    reason: known.unwrap_or_else(|| reason_in(cluster.snapshot, spell.reason)),
+                };
+                if let Some(likeness) = trouble.likeness() {
+                    alike.entry(likeness).or_default().push(trouble);
+                }
             }
         }
+        Ok(Self(alike))
     }
+}
+
+pub fn add_episodes<'a>(
+    cluster: &Cluster<'a>,
+    Troubles(alike): Troubles<'_>,
+    episodes: &mut Vec<Episode<'a>>,
+) {
     if alike.is_empty() {
-        return Ok(());
+        return;
     }
     let symptoms = Symptoms::new(cluster.snapshot, episodes);
     for (likeness, mut troubles) in alike {
@@ -91,7 +102,6 @@ pub fn add_episodes<'a>(
             episodes.push(episode);
         }
     }
-    Ok(())
 }
 
 fn outcome(history: &History, spell: &Spell, cluster: &Cluster<'_>) -> Outcome {
@@ -214,7 +224,7 @@ fn episode<'a>(
 struct Symptoms<'s> {
     /// By the last of their records, and by the cluster that it names.
     by_record: HashMap<RecordId, Vec<usize>>,
-    by_cluster: HashMap<String, Vec<usize>>,
+    by_cluster: HashMap<&'s str, Vec<usize>>,
     /// Where it tells of a cluster that it does not name: by the object that it reconciled.
     by_object: BTreeMap<String, Vec<usize>>,
     snapshot: &'s Snapshot,
@@ -239,20 +249,15 @@ impl<'s> Symptoms<'s> {
 
     fn add(&mut self, episode: usize, id: RecordId) {
         self.by_record.entry(id).or_default().push(episode);
-        let Some(record) = self.snapshot.record(id) else {
+        let Some(position) = self.snapshot.locate(id) else {
             return;
         };
-        let facts = record.part.facts();
-        if let Some(name) = facts.clusters.get(record.index) {
-            self.by_cluster
-                .entry(name.to_owned())
-                .or_default()
-                .push(episode);
-        } else if facts.kinds[record.index].contains(Kinds::CLUSTER_STATE) {
-            self.by_object
-                .entry(reconcile_key(&record.entry()))
-                .or_default()
-                .push(episode);
+        let facts = self.snapshot.parts[position.part].facts();
+        if let Some(name) = facts.clusters.get(position.index) {
+            self.by_cluster.entry(name).or_default().push(episode);
+        } else if facts.kinds[position.index].contains(Kinds::CLUSTER_STATE) {
+            let object = reconcile_key(&self.snapshot.record_at(position).entry());
+            self.by_object.entry(object).or_default().push(episode);
         }
     }
 
@@ -262,7 +267,9 @@ impl<'s> Symptoms<'s> {
         let Trouble { history, spell, .. } = trouble;
         // Only a lost cluster is known by its error. A failed import is listed by its symptoms.
         let is_lost = spell.phase == Phase::Unreachable;
-        let class = ErrorClass::classify(&trouble.reason).filter(|_| is_lost);
+        let class = is_lost
+            .then(|| ErrorClass::classify(&trouble.reason))
+            .flatten();
         let end = spell.end.map_or(Nanos::MAX, |end| end.time);
         let is_meanwhile = |seen: &Observation<'_>| {
             seen.all.start <= end && seen.all.last.time + MINUTE >= spell.first.time
@@ -281,7 +288,7 @@ impl<'s> Symptoms<'s> {
         {
             link(&mut episodes[number], Basis::Records);
         }
-        for &number in self.by_cluster.get(&history.name).into_iter().flatten() {
+        for &number in self.by_cluster.get(&*history.name).into_iter().flatten() {
             let seen = &episodes[number].seen;
             if is_meanwhile(seen) && class.is_some_and(|class| seen.classes.has(class)) {
                 link(&mut episodes[number], Basis::Records);

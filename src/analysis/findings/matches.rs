@@ -1,7 +1,6 @@
 //! One part's matches of every signature, as bursts that join up into episodes.
 
-use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -18,7 +17,7 @@ use crate::kube::milestone::Milestone;
 use crate::kube::object::reconcile_key;
 use crate::kube::shape::Shape;
 use crate::model::{Bits, Part, Text};
-use crate::parse::{Format, Level, unescape};
+use crate::parse::{Entry, Format, Level, unescape};
 use crate::text::head;
 use crate::time::{MINUTE, Nanos};
 
@@ -211,6 +210,9 @@ struct BurstCollector<'a> {
     faults: HashMap<usize, Fault>,
 }
 
+/// A record that is parsed when it is first asked for, since a repeat needs no parsing.
+type LazyEntry<'a, 'raw> = &'a dyn Fn() -> &'a Entry<'raw>;
+
 /// What one record's error says.
 #[derive(Clone)]
 struct Fault {
@@ -253,7 +255,11 @@ impl BurstCollector<'_> {
         let mut subjects = HashMap::default();
         for index in self.in_time_order(&hits.matched.clone().or(&hits.recovered)) {
             let is_match = hits.matched.has(index);
-            let subject = || self.subject(signature, index);
+            let text = self.text;
+            let raw = LazyCell::new(|| text.raw(index));
+            let entry = LazyCell::new(|| text.entry(index, &raw));
+            let entry = &|| &*entry;
+            let subject = || self.subject(signature, index, entry);
             let subject = match signature.is_built_in && !signature.subject.is_empty() {
                 true => subjects
                     .entry(repeats.original(index))
@@ -264,7 +270,7 @@ impl BurstCollector<'_> {
             let thread = Thread {
                 subject,
                 endpoint: (signature.per_endpoint && is_match)
-                    .then(|| self.fault(index).called.clone())
+                    .then(|| self.fault(index, entry).called.clone())
                     .flatten(),
                 ..self.thread(index)
             };
@@ -272,7 +278,10 @@ impl BurstCollector<'_> {
                 self.add_recovery(thread, index);
                 continue;
             }
-            self.add_record(thread, index, signature.gap.0, is_classified);
+            let burst = self.add_record(thread, index, signature.gap.0);
+            if is_classified {
+                self.classify(burst, index, entry);
+            }
         }
     }
 
@@ -280,18 +289,21 @@ impl BurstCollector<'_> {
         let mut shape = Shape::default();
         let mut keys = HashMap::default();
         for index in self.in_time_order(errors) {
-            let original = self.text.repeats().original(index);
+            let text = self.text;
+            let raw = LazyCell::new(|| text.raw(index));
+            let entry = LazyCell::new(|| text.entry(index, &raw));
+            let original = text.repeats().original(index);
             let key = *keys.entry(original).or_insert_with(|| {
-                let raw = self.text.raw(index);
                 let cluster = self.part.facts().clusters.get(index).unwrap_or_default();
-                shape.read(&self.text.entry(index, &raw), cluster);
+                shape.read(&entry, cluster);
                 shape.key(None)
             });
             let thread = Thread {
                 shape: Some(key),
                 ..self.thread(index)
             };
-            self.add_record(thread, index, UNKNOWN_ERROR_GAP, true);
+            let burst = self.add_record(thread, index, UNKNOWN_ERROR_GAP);
+            self.classify(burst, index, &|| &entry);
         }
     }
 
@@ -304,7 +316,8 @@ impl BurstCollector<'_> {
         self.section.recoveries.push((thread, index as u16));
     }
 
-    fn add_record(&mut self, thread: Thread, index: usize, gap: Nanos, is_classified: bool) {
+    /// Returns the number of its burst.
+    fn add_record(&mut self, thread: Thread, index: usize, gap: Nanos) -> usize {
         let start = Tally::of_record(self.part, index).start;
         let bursts = &mut self.section.bursts;
         let is_near = |&open: &usize| {
@@ -322,34 +335,37 @@ impl BurstCollector<'_> {
             });
             bursts.len() - 1
         });
-        let seen = bursts[number].records.len();
         bursts[number].records.push(index as u16);
-        if is_classified && (seen < CLASSIFIED_RECORDS || seen.is_multiple_of(CLASSIFIED_RECORDS)) {
-            let Fault { class, called } = self.fault(index).clone();
-            let burst = &mut self.section.bursts[number];
+        number
+    }
+
+    /// Notes the error of the record that was last added to a burst.
+    fn classify(&mut self, burst: usize, index: usize, entry: LazyEntry<'_, '_>) {
+        let earlier = self.section.bursts[burst].records.len() - 1;
+        if earlier < CLASSIFIED_RECORDS || earlier.is_multiple_of(CLASSIFIED_RECORDS) {
+            let Fault { class, called } = self.fault(index, entry).clone();
+            let burst = &mut self.section.bursts[burst];
             burst.classes.insert(class);
             burst.called.insert(called);
         }
     }
 
-    fn fault(&mut self, index: usize) -> &Fault {
-        let text = self.text;
-        let original = text.repeats().original(index);
+    fn fault(&mut self, index: usize, entry: LazyEntry<'_, '_>) -> &Fault {
+        let original = self.text.repeats().original(index);
         self.faults.entry(original).or_insert_with(|| {
-            let raw = text.raw(index);
-            let entry = text.entry(index, &raw);
-            let error = error_text(&entry);
+            let error = error_text(entry());
             Fault {
-                class: ErrorClass::of_record(&entry, &error),
+                class: ErrorClass::of_record(entry(), &error),
                 called: Endpoint::called_in(&error),
             }
         })
     }
 
-    fn in_time_order(&self, records: &Bits) -> Vec<usize> {
-        let mut order: Vec<usize> = records.iter().collect();
-        order.sort_by_key(|&index| self.part.time(index));
-        order
+    fn in_time_order(&self, records: &Bits) -> impl Iterator<Item = usize> + use<> {
+        let mut order = Vec::with_capacity(records.count());
+        order.extend(records.iter().map(|index| (self.part.time(index), index)));
+        order.sort_unstable();
+        order.into_iter().map(|(_, index)| index)
     }
 
     fn thread(&self, index: usize) -> Thread {
@@ -363,29 +379,30 @@ impl BurstCollector<'_> {
     }
 
     /// The first name that the signature's subjects give.
-    fn subject(&self, signature: &Signature, index: usize) -> Option<Arc<str>> {
+    fn subject(
+        &self,
+        signature: &Signature,
+        index: usize,
+        entry: LazyEntry<'_, '_>,
+    ) -> Option<Arc<str>> {
         const LONGEST_NAME: usize = 253;
         let kept = |name: &str| (!name.is_empty()).then(|| Arc::from(head(name, LONGEST_NAME)));
-        signature.subject.iter().find_map(|subject| {
-            let raw: Cow<'_, str> = match subject {
-                Subject::Fixed(name) => return kept(name),
-                Subject::Key(key) if key.is_indexed(self.part) => {
-                    return kept(&key.value(self.part, index, None)?);
-                }
-                _ => self.text.raw(index),
-            };
-            let entry = || self.text.entry(index, &raw);
-            match subject {
-                Subject::Key(key) => {
-                    kept(&key.value(self.part, index, Some(&entry().with_derived_fields()))?)
-                }
-                Subject::Captured(regex) => {
-                    let decoded = unescape(&raw);
-                    let groups = regex.get()?.captures(&decoded)?;
-                    kept(groups.iter().skip(1).flatten().next()?.as_str())
-                }
-                _ => kept(&reconcile_key(&entry())),
+        signature.subject.iter().find_map(|subject| match subject {
+            Subject::Fixed(name) => kept(name),
+            Subject::Key(key) if key.is_indexed(self.part) => {
+                kept(&key.value(self.part, index, None)?)
             }
+            Subject::Key(key) => {
+                let entry = entry().clone().with_derived_fields();
+                kept(&key.value(self.part, index, Some(&entry))?)
+            }
+            Subject::Captured(regex) => {
+                let raw = self.text.raw(index);
+                let decoded = unescape(&raw);
+                let groups = regex.get()?.captures(&decoded)?;
+                kept(groups.iter().skip(1).flatten().next()?.as_str())
+            }
+            _ => kept(&reconcile_key(entry())),
         })
     }
 }

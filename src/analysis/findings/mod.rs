@@ -29,15 +29,20 @@ mod tests;
 mod threads;
 mod usual;
 
+use std::sync::OnceLock;
+
 pub use changes::{Change, Tracker, Update};
 use cluster::Cluster;
 use episode::Episode;
+use fleets::Troubles;
 pub(super) use matches::Matcher;
+use matches::Matches;
 pub use outcome::{Outcome, Status};
 pub use report::{Basis, Blanks, Finding, Gap, Incident, Program, Remark, Report};
 pub(super) use spells::{Harm, Impairment, ProgramId, Spell};
 
-use super::Scope;
+use super::scope::PerPart;
+use super::{Scope, clusters, side_by_side};
 use crate::model::{Cancelled, Selection};
 
 pub fn diagnose(scope: &Scope) -> Result<Report, Cancelled> {
@@ -66,6 +71,11 @@ pub(super) fn diagnose_in_full(scope: &Scope) -> Result<Diagnosis, Cancelled> {
         spells: spells::spells(cluster, episodes),
         noise: noise_among(scope, episodes),
     })
+}
+
+/// What a diagnosis means for each program, without the cost of its report.
+pub(super) fn spells(scope: &Scope) -> Result<Vec<Spell>, Cancelled> {
+    with_episodes(scope, spells::spells)
 }
 
 /// The records of harmless findings, except those that are evidence of something worse too.
@@ -101,12 +111,28 @@ fn with_episodes<T>(
     expect_diagnosis(scope);
     let matches = scope.collect(&scope.analyst.findings)?;
     let cluster = Cluster::new(scope);
-    let mut episodes = threads::episodes(scope, &cluster, &matches)?;
-    lifecycle::add_episodes(scope, &cluster, &mut episodes);
-    reboots::add_episodes(&cluster, &mut episodes);
-    members::add_episodes(&cluster, &mut episodes);
-    clients::add_episodes(&cluster, &mut episodes);
-    fleets::add_episodes(scope, &cluster, &mut episodes)?;
+    let fleet = OnceLock::new();
+    let find_troubles = || {
+        let found = clusters::fleet(scope)?;
+        Troubles::find(fleet.get_or_init(|| found), scope)
+    };
+    let (episodes, troubles) =
+        side_by_side(|| of_programs(scope, &cluster, &matches), find_troubles);
+    let mut episodes = episodes?;
+    fleets::add_episodes(&cluster, troubles?, &mut episodes);
     causes::link(&cluster, &mut episodes, &scope.cancel)?;
     Ok(read(&cluster, &episodes))
+}
+
+fn of_programs<'a>(
+    scope: &'a Scope,
+    cluster: &Cluster<'a>,
+    matches: &'a PerPart<'a, Matches>,
+) -> Result<Vec<Episode<'a>>, Cancelled> {
+    let mut episodes = threads::episodes(scope, cluster, matches)?;
+    lifecycle::add_episodes(scope, cluster, &mut episodes);
+    reboots::add_episodes(cluster, &mut episodes);
+    members::add_episodes(cluster, &mut episodes);
+    clients::add_episodes(cluster, &mut episodes);
+    Ok(episodes)
 }

@@ -97,7 +97,7 @@ pub struct Gap {
 }
 
 /// A program, with what it takes to name several in few words.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Program {
     /// As in `etcd on cp-3`.
     pub name: String,

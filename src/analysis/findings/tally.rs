@@ -47,16 +47,17 @@ pub struct Tally {
 }
 
 impl Tally {
+    #[inline]
     pub fn of_record(part: &Part, index: usize) -> Self {
         let facts = part.facts();
-        let took = facts
-            .duration(index)
-            .filter(|_| facts.kinds[index].contains(Kinds::SLOW));
+        let is_slow = facts.kinds[index].contains(Kinds::SLOW);
+        let took = is_slow.then(|| facts.duration(index)).flatten();
         let record = part.record_id(index);
+        let sample = Sample::at(part, index);
         Self {
-            start: part.time(index) - took.unwrap_or(0).max(0),
+            start: sample.time - took.unwrap_or(0).max(0),
             slowest: took.map(|took| Slowest { took, record }),
-            ..Self::of_sample(Sample::at(part, index))
+            ..Self::of_sample(sample)
         }
     }
 
@@ -73,6 +74,7 @@ impl Tally {
         }
     }
 
+    #[inline]
     pub fn with(self, other: Self) -> Self {
         let (earlier, later) = if self.last <= other.last {
             (self, other)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::bursts::{Burst, Kind, Name, Section, SharedNames, Topic};
 use super::cluster::Cluster;
@@ -19,6 +19,7 @@ use crate::kube::error::is_saved_condition;
 use crate::kube::event;
 use crate::model::{Cancelled, Instance, InstanceId, Part, Text};
 use crate::parse::{Entry, Format};
+use crate::time::Nanos;
 
 /// The signature of errors that no other knows.
 pub const UNRECOGNISED: &str = "unrecognised";
@@ -28,7 +29,7 @@ const EXIT_NOISE: &str = "errors-at-exit";
 const INSTALL_NOISE: &str = "errors-before-success";
 
 /// What tells one episode of a kind from another at the same time.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Key {
     /// Nothing where programs share their episodes.
     instance: Option<InstanceId>,
@@ -69,6 +70,8 @@ impl<'a> Located<'a> {
 /// A burst, by its section's place among those of its kind, and its own in that.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Placed {
+    /// The number of its thread.
+    thread: u32,
     section: u32,
     burst: u32,
 }
@@ -77,6 +80,7 @@ struct Placed {
 struct Recovered {
     instance: Option<InstanceId>,
     topic: Topic,
+    time: Nanos,
     section: u32,
     index: u16,
 }
@@ -144,13 +148,8 @@ struct Threads<'a, 'c> {
 
 impl<'a> Threads<'a, '_> {
     fn add_episodes(&self, scope: &Scope, joined: &mut Joined<'a>) -> Result<(), Cancelled> {
-        let mut bursts = Vec::new();
-        for (located, section) in self.sections.iter().zip(0..) {
-            let numbers = 0..located.section.bursts.len() as u32;
-            bursts.extend(numbers.map(|burst| Placed { section, burst }));
-        }
-        bursts.sort_unstable_by_key(|&placed| self.key(placed));
-        let threads = bursts.chunk_by_mut(|&one, &next| self.key(one) == self.key(next));
+        let mut bursts = self.bursts_by_thread();
+        let threads = bursts.chunk_by_mut(|one, next| one.thread == next.thread);
         let mut threads = Vec::from_iter(threads);
         self.sort_by_name(&mut threads);
 
@@ -171,13 +170,33 @@ impl<'a> Threads<'a, '_> {
         Ok(())
     }
 
+    /// All the bursts, with each thread's together.
+    fn bursts_by_thread(&self) -> Vec<Placed> {
+        let mut numbers = HashMap::<Key, u32>::default();
+        let mut bursts = Vec::new();
+        for (located, section) in self.sections.iter().zip(0..) {
+            for burst in 0..located.section.bursts.len() as u32 {
+                let placed = Placed {
+                    thread: 0,
+                    section,
+                    burst,
+                };
+                let next = numbers.len() as u32;
+                let thread = *numbers.entry(self.key(placed)).or_insert(next);
+                bursts.push(Placed { thread, ..placed });
+            }
+        }
+        bursts.sort_unstable_by_key(|placed| placed.thread);
+        bursts
+    }
+
     /// The numbers of names depend on which part was read first.
     fn sort_by_name(&self, threads: &mut [&mut [Placed]]) {
         if self.kind == Kind::Unknown {
-            return;
+            return threads.sort_by_cached_key(|thread| self.key(thread[0]));
         }
         let names = self.names.lock();
-        threads.sort_unstable_by_key(|thread| {
+        threads.sort_by_cached_key(|thread| {
             let key = self.key(thread[0]);
             let subject = names.subject(key.topic);
             (key.instance, subject, names.address(key.endpoint))
@@ -192,18 +211,26 @@ impl<'a> Threads<'a, '_> {
                 all.push(Recovered {
                     instance: Key::new(self.signature, logger, recovery.topic).instance,
                     topic: recovery.topic,
+                    time: located.part.time(recovery.index.into()),
                     section,
                     index: recovery.index,
                 });
             }
         }
-        all.sort_unstable_by_key(|one| (one.instance, one.topic, self.sample(one)));
+        let order = |one: &Recovered| (one.instance, one.topic, one.time);
+        all.sort_unstable_by(|one, other| {
+            let by_record = || self.sample(one).cmp(&self.sample(other));
+            order(one).cmp(&order(other)).then_with(by_record)
+        });
         all
     }
 
     fn sample(&self, recovery: &Recovered) -> Sample {
         let part = self.sections[recovery.section as usize].part;
-        Sample::at(part, recovery.index.into())
+        Sample {
+            time: recovery.time,
+            record: Some(part.record_id(recovery.index.into())),
+        }
     }
 
     fn located(&self, placed: Placed) -> (&Located<'a>, &'a Burst) {
@@ -257,17 +284,17 @@ impl<'a> Threads<'a, '_> {
         let mut thread = thread.to_vec();
         thread.retain(|&placed| !is_stale(placed));
         let mut rest = &thread[..];
-        while let Some(&first) = rest.first() {
-            let mut all = self.tally(first);
+        let mut tallies = thread.iter().map(|&placed| self.tally(placed)).peekable();
+        while let Some(mut all) = tallies.next() {
             let mut length = 1;
-            while let Some(next) = rest.get(length).map(|&next| self.tally(next))
-                && next.start - all.last.time <= gap
-                && recovery_after(&all).is_none_or(|time| time > next.first.time)
-            {
+            while let Some(next) = tallies.next_if(|next| {
+                next.start - all.last.time <= gap
+                    && recovery_after(&all).is_none_or(|time| time > next.first.time)
+            }) {
                 all = all.with(next);
                 length += 1;
             }
-            let next_failure = rest.get(length).map(|&next| self.tally(next).first.time);
+            let next_failure = tallies.peek().map(|next| next.first.time);
             let recovery =
                 recovery_after(&all).filter(|&time| next_failure.is_none_or(|next| time <= next));
             let own;
@@ -334,11 +361,9 @@ impl<'a> Threads<'a, '_> {
         }
         let mut other_loggers = HashSet::default();
         for &placed in bursts {
-            let (Located { section, part, .. }, burst) = self.located(placed);
-            let logger = self
-                .located(placed)
-                .0
-                .logger(self.cluster, burst.is_embedded);
+            let (located, burst) = self.located(placed);
+            let Located { section, part, .. } = located;
+            let logger = located.logger(self.cluster, burst.is_embedded);
             if logger.id != instance.id && other_loggers.insert(logger.id) {
                 seen.loggers.push(logger);
             }

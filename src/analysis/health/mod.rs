@@ -20,7 +20,7 @@ pub use readiness::{Duty, Readiness};
 pub use state::{Phase, Program, Reason, State};
 
 use super::Scope;
-use super::findings::{self, Report};
+use super::findings::{self, Report, Spell};
 use super::noise::Noise;
 use crate::kube::component::ETCD;
 use crate::kube::knowledge::Role;
@@ -38,12 +38,30 @@ pub struct Health {
 }
 
 pub fn health(scope: &Scope) -> Result<Health, Cancelled> {
-    scope.analyst.elections.expect_use();
-    let known = scope.narrowed(|_, part, _| Bits::all(part.len()));
+    let known = everything_known(scope);
     let diagnosis = findings::diagnose_in_full(&known)?;
+    Ok(Health {
+        programs: judge(&known, diagnosis.spells)?,
+        report: diagnosis.report,
+        noise: Noise::new(&scope.snapshot, diagnosis.noise).into(),
+    })
+}
+
+/// [`Health::programs`] alone.
+pub fn programs(scope: &Scope) -> Result<Vec<Program>, Cancelled> {
+    let known = everything_known(scope);
+    judge(&known, findings::spells(&known)?)
+}
+
+fn everything_known(scope: &Scope) -> Scope {
+    scope.analyst.elections.expect_use();
+    scope.narrowed(|_, part, _| Bits::all(part.len()))
+}
+
+fn judge(scope: &Scope, spells: Vec<Spell>) -> Result<Vec<Program>, Cancelled> {
     // Only now, since the diagnosis reads them in the same scan as its own matches.
     scope.snapshot.read_facts(&scope.cancel)?;
-    let evidence = Evidence::gather(&known, diagnosis.spells)?;
+    let evidence = Evidence::gather(scope, spells)?;
     let mut programs = Vec::new();
     for instance in scope.snapshot.instances().all() {
         scope.cancel.check()?;
@@ -57,11 +75,7 @@ pub fn health(scope: &Scope) -> Result<Health, Cancelled> {
         (node.is_none(), node, rank(program), program.name.clone())
     });
     mark_leaderless(&mut programs);
-    Ok(Health {
-        programs,
-        report: diagnosis.report,
-        noise: Noise::new(&scope.snapshot, diagnosis.noise).into(),
-    })
+    Ok(programs)
 }
 
 /// The order in which a node's programs come up, more or less.

@@ -283,8 +283,8 @@ impl Windows {
         let read = |span: &Span| {
             let picked = self.overlapping(Kinds::ETCD, span, 0);
             read_each(&self.etcd_records, picked, |part, index, entry| {
-                let took = part.facts().duration(index);
-                EtcdRecord::read(part, index, entry, took, |key| key.into())
+                let facets = part.facts().facets(index);
+                EtcdRecord::read(part, index, entry, &facets, |key| key.into())
             })
         };
         // A write's warning covers only the end of its request, which may lie past the span.

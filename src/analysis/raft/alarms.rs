@@ -26,17 +26,18 @@ impl Collector for Alarms {
     type Output = Vec<AlarmRecord>;
 
     const VISITS: Option<Kinds> = Some(Kinds::PROBLEM);
+    const SKIPS: Kinds = Kinds::ETCD;
 
     fn narrow(&self, part: &Part, records: Bits) -> Bits {
         if !is_etcds(part) {
             return records.emptied();
         }
-        records.without(&part.facts().having(Kinds::ETCD))
+        records
     }
 
     fn visit(&self, records: &mut Self::Draft, record: &Visited<'_, '_>) {
         let Visited { part, index, .. } = *record;
-        if is_etcds(part) && !record.facets.kinds.contains(Kinds::ETCD) {
+        if is_etcds(part) {
             records.extend(etcd::alarm(record.entry).map(|alarm| AlarmRecord {
                 id: part.record_id(index),
                 time: part.time(index),

@@ -12,7 +12,7 @@ pub(super) use alarms::Alarms;
 use foldhash::HashMap;
 
 use super::Scope;
-use super::health::{Health, Phase, Program, State};
+use super::health::{Phase, Program, State};
 use crate::kube::alias::MemberId;
 use crate::kube::component::ETCD;
 use crate::model::{Cancelled, Direction, Position, RecordId, Snapshot, SourceId, Walk};
@@ -91,8 +91,8 @@ struct Members<'a> {
 }
 
 impl<'a> Members<'a> {
-    fn new(snapshot: &'a Snapshot, health: &'a Health) -> Self {
-        let programs = Vec::from_iter(health.programs.iter().filter(|one| one.identity.is(ETCD)));
+    fn new(snapshot: &'a Snapshot, programs: &'a [Program]) -> Self {
+        let programs = Vec::from_iter(programs.iter().filter(|one| one.identity.is(ETCD)));
         let mut by_source = HashMap::default();
         let mut by_name = HashMap::default();
         for &program in &programs {
@@ -133,8 +133,8 @@ impl<'a> Members<'a> {
 }
 
 /// In order of their starts. A query leaves those during which it selects a record of etcd's.
-pub fn history(scope: &Scope, health: &Health) -> Result<Vec<Period>, Cancelled> {
-    let members = Members::new(&scope.snapshot, health);
+pub fn history(scope: &Scope, programs: &[Program]) -> Result<Vec<Period>, Cancelled> {
+    let members = Members::new(&scope.snapshot, programs);
     let mut periods = Vec::new();
     for program in &members.programs {
         add_downtime(program, &mut periods);

@@ -36,7 +36,7 @@ fn told(logs: &[&str], query: &str) -> Vec<String> {
     let scope = scope(&load(&files), query);
     let (zero, _) = scope.snapshot.span().unwrap();
     let millis = |time: Nanos| ((time - zero) / MILLI).to_string();
-    let periods = history(&scope, &health(&scope).unwrap()).unwrap();
+    let periods = history(&scope, &health(&scope).unwrap().programs).unwrap();
     let rows = periods.iter().map(|period| {
         let end = period.end.map(millis).unwrap_or_default();
         format!("{}-{end} {}", millis(period.start), words::period(period))

@@ -379,7 +379,9 @@ impl FromText for Subject {
             (Some("object"), _) => Self::Object,
             (Some(key), _) => Self::Key(Key::named(key)),
             (_, Some(pattern)) => {
-                regex_syntax::parse(pattern).map_err(|error| error.to_string())?;
+                if !IS_BUILT_IN.get() {
+                    regex_syntax::parse(pattern).map_err(|error| error.to_string())?;
+                }
                 Self::Captured(LazyRegex {
                     pattern: pattern.to_owned(),
                     compiled: OnceLock::new(),

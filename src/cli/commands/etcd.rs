@@ -6,10 +6,10 @@ use std::io;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::analysis::Scope;
 use crate::analysis::etcd::{self, Event, Latency, SlowRequest, Spread};
-use crate::analysis::health::health;
+use crate::analysis::health;
 use crate::analysis::raft::{self, Period, PeriodKind};
+use crate::analysis::{Scope, side_by_side};
 use crate::cli::Outcome;
 use crate::cli::args::Output;
 use crate::cli::printer::{DIM, PLAIN, Printer, RED, Style, YELLOW};
@@ -36,8 +36,8 @@ enum Work<'a> {
 
 pub fn print(scope: &Scope, output: Output, printer: &mut Printer) -> Result<Outcome> {
     etcd::scan(scope)?;
-    let history = || raft::history(scope, &health(scope)?);
-    let (latency, history) = rayon::join(|| etcd::latency(scope), history);
+    let history = || raft::history(scope, &health::programs(scope)?);
+    let (latency, history) = side_by_side(|| etcd::latency(scope), history);
     let latency = latency?;
     let history = history?;
     match output {

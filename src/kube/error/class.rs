@@ -1,12 +1,14 @@
 //! Sorting errors by the words that Go's libraries, gRPC and etcd use for them.
 
+use std::iter::repeat;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::Deserialize;
 
 use super::LONGEST_ERROR;
+use crate::bytes::find_in_any_case;
 use crate::parse::Entry;
+use crate::sieve::Sieve;
 use crate::text::head;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -147,24 +149,26 @@ impl ErrorClass {
     ];
 
     pub fn classify(error: &str) -> Option<Self> {
-        fn phrases() -> impl Iterator<Item = (ErrorClass, &'static str)> {
-            WORDS
-                .iter()
-                .flat_map(|(class, words)| words.iter().map(|word| (*class, *word)))
-        }
-        static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-            let words = phrases().map(|(_, word)| word);
-            AhoCorasick::builder()
-                .ascii_case_insensitive(true)
-                .kind(Some(AhoCorasickKind::DFA))
-                .build(words)
-                .ok()
+        static PHRASES: LazyLock<Vec<(ErrorClass, &str)>> = LazyLock::new(|| {
+            let phrases = WORDS.iter().map(|&(class, words)| repeat(class).zip(words));
+            Vec::from_iter(phrases.flatten().map(|(class, &words)| (class, words)))
         });
-        let found = SEARCH
-            .as_ref()?
-            .find_overlapping_iter(head(error, LONGEST_ERROR));
-        let earliest = found.map(|one| one.pattern().as_usize()).min()?;
-        phrases().nth(earliest).map(|(class, _)| class)
+        static SIEVE: LazyLock<Sieve> = LazyLock::new(|| {
+            Sieve::new(
+                PHRASES
+                    .iter()
+                    .map(|&(_, words)| vec![vec![words.to_owned()]]),
+            )
+        });
+        let error = head(error, LONGEST_ERROR).as_bytes();
+        let mut found = None;
+        SIEVE.sifter().each_candidate(error, |number| {
+            let (class, words) = PHRASES[number as usize];
+            if found.is_none() && find_in_any_case(error, 0, words.as_bytes()).is_some() {
+                found = Some(class);
+            }
+        });
+        found
     }
 
     /// By a record's error, or else by the HTTP status that it tells of.

@@ -196,7 +196,7 @@ pub fn message<'a>(entry: &'a Entry<'_>, event: Option<&Event<'a>>) -> &'a str {
 }
 
 /// What a record must have before a match is tried on it.
-pub enum Gate<'a> {
+enum Gate<'a> {
     Message(&'a str),
     Event,
     Field(&'a str),
@@ -209,6 +209,7 @@ pub enum Requirement<'a> {
     EventKind(&'a str),
     Field(&'a str),
     Event,
+    Error,
     Nothing,
 }
 
@@ -238,8 +239,12 @@ impl TryFrom<toml::Value> for Match {
                 patterns.push((Key::named(key), text.parse()?));
             }
         }
-        // The message rules out the most.
-        patterns.sort_by(|one, other| one.0.cmp(&other.0));
+        // The message rules out the most, but searching a long text costs the most.
+        let is_a_search = |(key, pattern): &(Key, Pattern)| {
+            matches!(key, Key::Message | Key::Error) && pattern.prefix().is_empty()
+        };
+        patterns
+            .sort_by(|one, other| (is_a_search(one), &one.0).cmp(&(is_a_search(other), &other.0)));
         let read = Self(patterns);
         if read.gate().is_none() && (read.has_a_name() || read.0.is_empty()) {
             return Err(format!(
@@ -257,7 +262,7 @@ impl Match {
     }
 
     /// Without one, it is tried only on records that pass another gate of its manager.
-    pub fn gate(&self) -> Option<Gate<'_>> {
+    fn gate(&self) -> Option<Gate<'_>> {
         let mut longest_field = "";
         for (key, pattern) in self.0.iter().filter(|(_, pattern)| !pattern.is_negated()) {
             match key {
@@ -279,7 +284,10 @@ impl Match {
             let mut prefixes = patterns.map(|(_, pattern)| pattern.prefix());
             prefixes.find(|prefix| prefix.len() >= SHORTEST_PREFIX)
         };
+        let is_error =
+            |(key, pattern): &(Key, Pattern)| *key == Key::Error && !pattern.is_negated();
         match self.gate() {
+            None if self.0.iter().any(is_error) => Requirement::Error,
             None => Requirement::Nothing,
             Some(Gate::Message(text)) => Requirement::Message(text),
             Some(Gate::Field(name)) => Requirement::Field(name),

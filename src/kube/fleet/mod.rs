@@ -11,15 +11,13 @@ mod tests;
 use std::sync::OnceLock;
 
 pub use file::{About, Rule};
-use file::{File, Gate, Match, message};
+use file::{File, Match, message};
 use pattern::Captures;
 pub use phase::Phase;
 use shortlist::{Place, Shortlist};
 
 use super::cluster;
 use super::event::{self, Event};
-use super::knowledge::Prefixes;
-use crate::bytes::starts_with;
 use crate::parse::{Entry, Format, unescape};
 use crate::text::{head, squeeze};
 use crate::time::Nanos;
@@ -38,9 +36,8 @@ const BUILT_IN: [(&str, &str); 5] = built_in!["ocm", "hive", "cluster-api", "kar
 const OCM: &str = "ocm";
 /// Fields in which any program may name a cluster.
 const COMMON_FIELDS: [&str; 3] = ["cluster", "clusterName", "clusterDeployment"];
-/// A set of managers is the bits of a word, the last of which stands for [`COMMON_FIELDS`].
+/// A set of managers is the bits of a word.
 const MOST_MANAGERS: usize = 63;
-const ANYONE: u64 = 1 << MOST_MANAGERS;
 const LONGEST_REASON: usize = 2000;
 
 /// Indexing depends on it, so it is settled before the first record is read and never changes.
@@ -78,22 +75,13 @@ impl Manager {
     pub const USUAL_KIND: &str = "Cluster";
 }
 
-/// A message's start or a field's name, and the manager whose records may have it.
-struct Sign {
-    text: String,
-    managers: u64,
-}
-
-/// Every manager, and tables that rule out most records at a glance.
+/// Every manager, and a shortlist that rules out most records at a glance.
 #[derive(Default)]
 pub struct Fleets {
     pub managers: Vec<Manager>,
     pub rules: Vec<Rule>,
     /// The number of the import controller's manager.
     pub ocm: u8,
-    by_message: Prefixes<Sign>,
-    by_field: Prefixes<Sign>,
-    reading_events: u64,
     shortlist: Shortlist,
 }
 
@@ -125,9 +113,6 @@ impl Fleets {
             ));
         }
         let mut all = Self::default();
-        for field in COMMON_FIELDS {
-            all.add_gate(Gate::Field(field), ANYONE);
-        }
         for file in merged {
             all.add_manager(file);
         }
@@ -138,10 +123,6 @@ impl Fleets {
         let number = self.managers.len() as u8;
         let names = Vec::from_iter(file.names.into_iter().map(toml::Spanned::into_inner));
         let mut rules = Vec::from_iter(file.rules.into_iter().map(toml::Spanned::into_inner));
-        let matches = rules.iter().flat_map(|rule| &rule.matches).chain(&names);
-        for gate in matches.filter_map(Match::gate) {
-            self.add_gate(gate, 1 << number);
-        }
         self.list(&names, number, None);
         for (rule, place) in rules.iter_mut().zip(self.rules.len()..) {
             rule.manager = number;
@@ -171,22 +152,6 @@ impl Fleets {
         }
     }
 
-    fn add_gate(&mut self, gate: Gate<'_>, managers: u64) {
-        let (table, text) = match gate {
-            Gate::Event => return self.reading_events |= managers,
-            Gate::Message(text) => (&mut self.by_message, text),
-            Gate::Field(text) => (&mut self.by_field, text),
-        };
-        let mut known = table.candidates(text.as_bytes()).iter();
-        if !known.any(|sign| sign.text == text && sign.managers == managers) {
-            let sign = Sign {
-                text: text.to_owned(),
-                managers,
-            };
-            table.insert(text, sign);
-        }
-    }
-
     pub fn manager(&self, number: u8) -> &Manager {
         &self.managers[usize::from(number)]
     }
@@ -203,60 +168,41 @@ impl Fleets {
         event: Option<&Event<'a>>,
         controller: &str,
     ) -> Option<Mention<'a>> {
-        let managers = self.possible_managers(entry, event);
-        let of_an_import = || {
-            let name = cluster::named(entry, event, controller)?;
-            Some(Mention::by_name(name, Some(self.ocm)))
-        };
-        if managers == 0 {
-            return of_an_import();
+        let places = self.shortlist.places(entry, event);
+        let otherwise = || self.by_name_alone(entry, event, controller);
+        if places.is_empty() {
+            return otherwise();
         }
-        let in_common_field = || {
-            let mut values = COMMON_FIELDS.iter().filter_map(|key| entry.field(key));
-            let name = values.find_map(cluster::whole_name)?;
-            Some(Mention::by_name(name, None))
-        };
-        self.read_as(managers & !ANYONE, entry, event, &|| {
-            let stated = in_common_field().filter(|_| event.is_none());
-            match (stated, of_an_import()) {
-                (Some(stated), Some(import)) => Some(Mention {
-                    manager: import.manager,
-                    ..stated
-                }),
-                (stated, import) => stated.or(import),
-            }
-        })
+        self.read_as(&places, entry, event, &otherwise)
     }
 
+    /// The name in a common field, or else wherever the import controller puts one.
     #[inline]
-    fn possible_managers(&self, entry: &Entry<'_>, event: Option<&Event<'_>>) -> u64 {
-        let mut managers = event.map_or(0, |_| self.reading_events);
-        let message = event.map_or(&*entry.message, |event| event.note);
-        for sign in self.by_message.candidates(message.as_bytes()) {
-            if starts_with(message.as_bytes(), sign.text.as_bytes()) {
-                managers |= sign.managers;
-            }
-        }
-        for (key, _) in &entry.fields {
-            for sign in self.by_field.candidates(key.as_bytes()) {
-                if *key == sign.text {
-                    managers |= sign.managers;
-                }
-            }
-        }
-        managers
+    fn by_name_alone<'a>(
+        &self,
+        entry: &'a Entry<'_>,
+        event: Option<&Event<'a>>,
+        controller: &str,
+    ) -> Option<Mention<'a>> {
+        let of_an_import = cluster::named(entry, event, controller);
+        let in_common_field = || {
+            let mut values = COMMON_FIELDS.iter().filter_map(|key| entry.field(key));
+            values.find_map(cluster::whole_name)
+        };
+        let stated = event.is_none().then(in_common_field).flatten();
+        let manager = of_an_import.map(|_| self.ocm);
+        Some(Mention::by_name(stated.or(of_an_import)?, manager))
     }
 
     /// A manager with a rule for the record comes before one that only finds a name in it.
     fn read_as<'a>(
         &self,
-        managers: u64,
+        places: &[Place],
         entry: &'a Entry<'_>,
         event: Option<&Event<'a>>,
         otherwise: &dyn Fn() -> Option<Mention<'a>>,
     ) -> Option<Mention<'a>> {
         let mut only_named = None;
-        let places = self.shortlist.places(managers, entry, event);
         for of_manager in places.chunk_by(|one, next| one.manager == next.manager) {
             let number = of_manager[0].manager;
             let first_match = |matches: &[Match], places: &[Place]| {

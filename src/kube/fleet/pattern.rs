@@ -4,7 +4,7 @@
 
 use std::str::FromStr;
 
-use crate::bytes::find_text;
+use crate::bytes::{find_text, starts_with};
 use crate::kube::cluster::name_at;
 
 /// What a pattern's blanks held. One that it lacks is empty.
@@ -130,7 +130,10 @@ impl Pattern {
 fn read_run<'a>(run: &[Piece], mut text: &'a str, captures: &mut Captures<'a>) -> Option<&'a str> {
     for piece in run {
         match piece {
-            Piece::Text(words) => text = text.strip_prefix(words.as_str())?,
+            Piece::Text(words) if starts_with(text.as_bytes(), words.as_bytes()) => {
+                text = &text[words.len()..];
+            }
+            Piece::Text(_) => return None,
             Piece::Name(dropped) => {
                 let name = take_name(&mut text)?;
                 captures.name =

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::file::Requirement;
-use crate::bytes::starts_with;
+use crate::bytes::{equals, starts_with};
 use crate::kube::event::Event;
 use crate::kube::knowledge::Prefixes;
 use crate::parse::Entry;
@@ -32,18 +32,27 @@ pub struct Shortlist {
     by_kind: Prefixes<Listed>,
     by_field: Prefixes<Listed>,
     for_events: Vec<Place>,
-    for_all: Vec<Place>,
+    /// These two are tried only on a record that has another sign of their manager.
+    for_errors: Vec<Place>,
+    ungated: Vec<Place>,
+    /// The managers for which being an event is such a sign, as the bits of a word.
+    reading_events: u64,
 }
 
 impl Shortlist {
     pub fn add(&mut self, requirement: Requirement<'_>, place: Place) {
+        use Requirement::{Event, EventKind, EventReason};
+        if matches!(requirement, Event | EventKind(_) | EventReason(_)) {
+            self.reading_events |= 1 << place.manager;
+        }
         let (table, text) = match requirement {
             Requirement::Message(text) => (&mut self.by_message, text),
             Requirement::EventReason(text) => (&mut self.by_reason, text),
             Requirement::EventKind(text) => (&mut self.by_kind, text),
             Requirement::Field(text) => (&mut self.by_field, text),
             Requirement::Event => return self.for_events.push(place),
-            Requirement::Nothing => return self.for_all.push(place),
+            Requirement::Error => return self.for_errors.push(place),
+            Requirement::Nothing => return self.ungated.push(place),
         };
         let listed = Listed {
             text: text.into(),
@@ -52,23 +61,14 @@ impl Shortlist {
         table.insert(text, listed);
     }
 
-    /// In order, and only those of some managers, which are the bits of a word.
-    pub fn places(
-        &self,
-        managers: u64,
-        entry: &Entry<'_>,
-        event: Option<&Event<'_>>,
-    ) -> SmallVec<[Place; 16]> {
+    /// Those that a record may meet, in order.
+    #[inline]
+    pub fn places(&self, entry: &Entry<'_>, event: Option<&Event<'_>>) -> SmallVec<[Place; 16]> {
         let mut places = SmallVec::<[Place; 16]>::new();
-        let mut add = |place: Place| {
-            if managers >> place.manager & 1 == 1 {
-                places.push(place);
-            }
-        };
         let mut add_by_start = |table: &Prefixes<Listed>, text: &str| {
             for listed in table.candidates(text.as_bytes()) {
                 if starts_with(text.as_bytes(), listed.text.as_bytes()) {
-                    add(listed.place);
+                    places.push(listed.place);
                 }
             }
         };
@@ -82,14 +82,26 @@ impl Shortlist {
         }
         for (key, _) in &entry.fields {
             for listed in self.by_field.candidates(key.as_bytes()) {
-                if *key == &*listed.text {
-                    add(listed.place);
+                if equals(key, &listed.text) {
+                    places.push(listed.place);
                 }
             }
         }
-        let for_events = event.map_or(&[][..], |_| &self.for_events);
-        for &place in for_events.iter().chain(&self.for_all) {
-            add(place);
+        let mut managers = 0;
+        if event.is_some() {
+            places.extend_from_slice(&self.for_events);
+            managers = self.reading_events;
+        }
+        for place in &places {
+            managers |= 1 << place.manager;
+        }
+        if managers == 0 {
+            return places;
+        }
+        let has_a_sign = |place: &&Place| managers >> place.manager & 1 == 1;
+        places.extend(self.ungated.iter().filter(has_a_sign).copied());
+        if entry.field("error").or(entry.field("err")).is_some() {
+            places.extend(self.for_errors.iter().filter(has_a_sign).copied());
         }
         places.sort_unstable();
         places

@@ -42,10 +42,10 @@ pub fn continues(record: &[u8], line: &[u8]) -> bool {
 
 pub fn read(entry: &mut Entry<'_>) {
     let raw = entry.raw;
-    entry.fields.extend(
-        Members::new(raw.as_bytes(), 0)
-            .map(|member| (&raw[member.key.clone()], Value::from_member(raw, &member))),
-    );
+    for member in Members::new(raw.as_bytes(), 0) {
+        let key = &raw[member.key.clone()];
+        entry.fields.push((key, Value::from_member(raw, &member)));
+    }
     if let Some(uri) = entry.field("requestURI") {
         entry.message = uri.text();
     }

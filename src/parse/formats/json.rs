@@ -2,9 +2,9 @@
 
 use super::nesting::Nesting;
 use super::{Format, Head, audit};
-use crate::bytes::find;
+use crate::bytes::{find, starts_with};
 use crate::parse::escape::unescape;
-use crate::parse::scan::{Members, brackets_end};
+use crate::parse::scan::{Members, brackets_end, string_end};
 use crate::parse::{Entry, Level, Value};
 use crate::time::Stamp;
 
@@ -142,12 +142,33 @@ pub fn continues(record: &[u8], line: &[u8]) -> bool {
     super::plain::continues(record, line)
 }
 
+/// Reads the level, time and caller with which zap opens a record, without looking their keys up.
+/// Gives the position of their last byte.
+#[inline]
+fn read_usual_start(entry: &mut Entry<'_>) -> Option<usize> {
+    let raw = entry.raw;
+    let bytes = raw.as_bytes();
+    let value_after = |at: usize, key: &[u8]| {
+        let start = at + key.len();
+        starts_with(bytes.get(at..)?, key).then(|| Some(start..string_end(bytes, start)?))?
+    };
+    let word = value_after(0, br#"{"level":""#)?;
+    level(&bytes[word.clone()])?;
+    let time = value_after(word.end, br#"","ts":""#)?;
+    let Some(caller) = value_after(time.end, br#"","caller":""#) else {
+        return Some(time.end);
+    };
+    entry.caller = &raw[caller.clone()];
+    Some(caller.end)
+}
+
 pub fn read(entry: &mut Entry<'_>) {
     let raw = entry.raw;
-    let mut has_level = false;
-    let mut has_time = false;
+    let start = read_usual_start(entry);
+    let mut has_level = start.is_some();
+    let mut has_time = start.is_some();
     let mut has_message = false;
-    for member in Members::new(raw.as_bytes(), 0) {
+    for member in Members::new(raw.as_bytes(), start.unwrap_or(0)) {
         let key = &raw[member.key.clone()];
         let text = &raw[member.value.clone()];
         match role(key.as_bytes()) {

@@ -21,7 +21,7 @@ pub mod zap;
 
 use super::Level;
 use super::entry::Entry;
-use crate::bytes::find;
+use crate::bytes::{find, is, position};
 use crate::time::Stamp;
 
 /// What the start of a record says about it.
@@ -126,7 +126,10 @@ impl Format {
     pub fn around_the_time(self, record: &[u8]) -> Option<(&[u8], &[u8])> {
         let (start, end) = match self {
             Self::Klog => (1, find(record, "I0314 ".len(), b' ')?),
-            Self::Zap => (0, first_word(record).len()),
+            Self::Zap => (
+                0,
+                position(record, 0, [0], |[block]| is(block, b'\t') | is(block, b' '))?,
+            ),
             Self::Json => json::leading_time(record)?,
             _ => return None,
         };

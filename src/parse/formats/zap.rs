@@ -100,10 +100,10 @@ pub(super) fn read_context<'a>(entry: &mut Entry<'a>, body: &'a str) -> Option<(
             continue;
         }
         let mut members = Members::new(bytes, brace);
-        entry.fields.extend(
-            (&mut members)
-                .map(|member| (&body[member.key.clone()], Value::from_member(body, &member))),
-        );
+        for member in &mut members {
+            let key = &body[member.key.clone()];
+            entry.fields.push((key, Value::from_member(body, &member)));
+        }
         read_up_to = members.end().unwrap_or(members.position());
         let after = body.get(read_up_to..)?;
         if after.is_empty() || (members.end().is_some() && stack::starts_with_frame(after)) {

@@ -112,6 +112,9 @@ impl<'a> Search<'a, '_> {
 
     /// What the same program was failing on as it exited, if that can end a program.
     fn before_its_exit(&self) -> Option<usize> {
+        if !is_exit(self.effect) {
+            return None;
+        }
         let exits = &self.effect.seen.all;
         let led_to_it = |&other: &usize| {
             let other = &self.episodes[other];
@@ -130,10 +133,7 @@ impl<'a> Search<'a, '_> {
                     || (is_deadly && other.severity == Severity::Critical)
                     || other.signature.fatal)
         };
-        let candidates = self
-            .own_episodes()
-            .filter(|_| is_exit(self.effect))
-            .filter(led_to_it);
+        let candidates = self.own_episodes().filter(led_to_it);
         candidates.min_by_key(|&other| vagueness(&self.episodes[other]))
     }
 
@@ -269,12 +269,13 @@ impl<'a> Search<'a, '_> {
 
     /// A program complains of many things while it starts or restarts.
     fn during_its_own_change(&self) -> Option<usize> {
+        if !self.is_a_symptom() || is_exit(self.effect) {
+            return None;
+        }
         let own = self.begun(self.index.by_logger.get(&self.effect.seen.instance().id));
-        let is_explained = self.is_a_symptom() && !is_exit(self.effect);
         self.likeliest(own.filter(|&other| {
             let other = &self.episodes[other];
-            is_explained
-                && other.is_planned
+            other.is_planned
                 && other.signature.name != CLUSTER_UPDATE
                 && other.seen.all.start <= self.effect.seen.all.first.time
                 && self.covers(other, &self.effect.seen.all)

@@ -271,7 +271,7 @@ impl View for Etcd {
     fn prepare(&mut self, cx: &Context, scope: &Scope, area: Rect) {
         cx.analyse(&mut self.latency, etcd::latency);
         if let Some(health) = cx.health.current().cloned() {
-            let work = || on_worker(scope, move |scope| raft::history(scope, &health));
+            let work = || on_worker(scope, move |scope| raft::history(scope, &health.programs));
             let version = cx.version() + cx.health.serial();
             self.periods
                 .want(&cx.waker, cx.scope_query(), version, work);

@@ -1,23 +1,18 @@
-//! Finding any of thousands of literals, in any case, by looking only at every few bytes of a
-//! text. This is several times quicker than an automaton, and takes little time to build.
+//! Finding any of thousands of literals by looking only at every few bytes of a text. This is
+//! several times quicker than an automaton, and takes little time to build.
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::Sought;
+use crate::bytes::starts_with;
+
 /// Enough that few are set, and few enough to stay in the processor's nearest cache.
 const FILTER_BITS: usize = 1 << 18;
-/// Setting these bits makes the two cases of a letter the same.
-const CASE_BITS: u64 = 0x2020_2020_2020_2020;
 /// So many words are put to the filter before any is followed up, which spares a branch on each.
 const WORDS_AT_ONCE: usize = 16;
 /// A word is read as this many bytes, of which it may use fewer.
 const READ: usize = size_of::<u64>();
-
-/// A literal, and the number to report it by.
-pub struct Sought {
-    pub text: String,
-    pub number: usize,
-}
 
 /// One word of one literal.
 #[derive(Clone, Copy)]
@@ -31,7 +26,7 @@ struct Anchor {
 /// Looks at one word of `WORD` bytes in every `STRIDE`. Each literal is listed under a word for
 /// each way in which it can lie against that grid.
 #[derive(Default)]
-pub struct WordTable<const WORD: usize, const STRIDE: usize> {
+pub(super) struct WordTable<const WORD: usize, const STRIDE: usize> {
     literals: Vec<Sought>,
     /// Has a bit set for each listed word, and rules out nearly all others.
     filter: Vec<u64>,
@@ -88,7 +83,7 @@ impl<const WORD: usize, const STRIDE: usize> WordTable<WORD, STRIDE> {
 
     #[inline(always)]
     fn word(bytes: [u8; READ]) -> u64 {
-        (u64::from_le_bytes(bytes) | CASE_BITS) << (8 * (READ - WORD))
+        u64::from_le_bytes(bytes) << (8 * (READ - WORD))
     }
 
     /// The word that starts a text, which is at least that long.
@@ -107,18 +102,21 @@ impl<const WORD: usize, const STRIDE: usize> WordTable<WORD, STRIDE> {
         (word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - FILTER_BITS.ilog2())) as usize
     }
 
-    /// Gives the number of each literal in a text, and a position inside it.
-    pub fn search(&self, text: &[u8], found: &mut impl FnMut(usize, usize)) {
+    /// Gives the number of each literal in a text, as often as it occurs.
+    pub fn search(&self, text: &[u8], found: &mut impl FnMut(u32)) {
         let Some(filter) = self.filter.first_chunk::<{ FILTER_BITS / 64 }>() else {
             return;
+        };
+        let passes = |word: u64| {
+            let bit = Self::bit(word);
+            filter[bit / 64] >> (bit % 64) & 1
         };
         let mut start = 0;
         while let Some(block) = text.get(start..start + WORDS_AT_ONCE * STRIDE + READ) {
             let mut passed = 0u64;
             for step in (0..WORDS_AT_ONCE).rev() {
                 let bytes = block[step * STRIDE..].first_chunk().copied();
-                let bit = Self::bit(Self::word(bytes.unwrap_or_default()));
-                passed = passed * 2 + (filter[bit / 64] >> (bit % 64) & 1);
+                passed = passed * 2 + passes(Self::word(bytes.unwrap_or_default()));
             }
             while passed != 0 {
                 self.follow_up(
@@ -131,12 +129,14 @@ impl<const WORD: usize, const STRIDE: usize> WordTable<WORD, STRIDE> {
             start += WORDS_AT_ONCE * STRIDE;
         }
         for position in (start..(text.len() + 1).saturating_sub(WORD)).step_by(STRIDE) {
-            self.follow_up(text, position, found);
+            if passes(Self::padded_word(&text[position..])) == 1 {
+                self.follow_up(text, position, found);
+            }
         }
     }
 
     #[inline]
-    fn follow_up(&self, text: &[u8], position: usize, found: &mut impl FnMut(usize, usize)) {
+    fn follow_up(&self, text: &[u8], position: usize, found: &mut impl FnMut(u32)) {
         let word = Self::padded_word(&text[position..]);
         for anchor in self.anchors.get(&word).into_iter().flatten() {
             let Some(start) = position.checked_sub(anchor.offset as usize) else {
@@ -146,15 +146,8 @@ impl<const WORD: usize, const STRIDE: usize> WordTable<WORD, STRIDE> {
                 continue;
             }
             let literal = &self.literals[anchor.literal as usize];
-            let wanted = literal.text.as_bytes();
-            let Some(there) = text.get(start..start + wanted.len()) else {
-                continue;
-            };
-            let closing = |text: &[u8]| Self::padded_word(&text[wanted.len() - WORD..]);
-            if closing(there) == closing(wanted)
-                && (there == wanted || there.eq_ignore_ascii_case(wanted))
-            {
-                found(literal.number, position);
+            if starts_with(&text[start..], literal.text.as_bytes()) {
+                found(literal.number);
             }
         }
     }
@@ -169,25 +162,25 @@ mod tests {
     /// The numbers of the literals that are found, once for each find.
     fn finds<const WORD: usize, const STRIDE: usize>(literals: &[&str], text: &str) -> Vec<usize> {
         let sought = |(number, text): (usize, &&str)| Sought {
-            text: text.to_ascii_lowercase(),
-            number,
+            text: text.to_string(),
+            number: number as u32,
         };
         let table =
             WordTable::<WORD, STRIDE>::new(literals.iter().enumerate().map(sought).collect());
         let mut numbers = Vec::new();
-        table.search(text.as_bytes(), &mut |number, _| numbers.push(number));
+        table.search(text.as_bytes(), &mut |number| numbers.push(number as usize));
         numbers.sort_unstable();
         numbers
     }
 
     proptest! {
         #[test]
-        fn each_occurrence_is_found_once(text in "[abAB]{40,400}", at in 0usize..25) {
+        fn each_occurrence_is_found_once(text in "[ab]{40,400}", at in 0usize..25) {
             let literals = [&text[at..at + 15], &text[text.len() - at - 15..], "abababababababab"];
             let mut expected = Vec::new();
             for (number, literal) in literals.iter().enumerate() {
                 let windows = text.as_bytes().windows(literal.len());
-                let equal = windows.filter(|there| there.eq_ignore_ascii_case(literal.as_bytes()));
+                let equal = windows.filter(|there| *there == literal.as_bytes());
                 expected.extend(equal.map(|_| number));
             }
             prop_assert_eq!(finds::<8, 8>(&literals, &text), expected.clone());
