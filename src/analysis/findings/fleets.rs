@@ -239,7 +239,9 @@ impl<'s> Symptoms<'s> {
             snapshot,
         };
         for (number, episode) in episodes.iter().enumerate() {
-            let is_matched = episode.is_serious() && !episode.seen.records.is_empty();
+            // A run's last record marks where it ended, whatever it happens to be about.
+            let is_matched =
+                episode.is_serious() && !episode.is_down && !episode.seen.records.is_empty();
             if let Some(record) = episode.seen.all.last.record.filter(|_| is_matched) {
                 symptoms.add(number, record);
             }

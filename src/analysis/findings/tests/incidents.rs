@@ -287,3 +287,15 @@ fn the_clusters_name_in_its_nodes_names_is_said_once() {
         "{told}"
     );
 }
+
+#[test]
+fn a_managers_restart_is_no_effect_of_the_cluster_that_it_last_logged() {
+    let start = |at| klog(at, "I main.go:1] Starting Controller Manager");
+    let failure = "I helpers.go:1] Update the managed cluster edge1 condition \
+        {ManagedClusterImportSucceeded False 0 0001-01-01 00:00:00 +0000 UTC \
+        ManagedClusterImportFailed refused} succeeded.";
+    let log = start(0) + &klog(LATE, failure) + &start(LATE + 60_000);
+    let report = report(&[("import-controller.log", &log)]);
+    assert_eq!(causes(&report, "component-killed"), ["component-killed"]);
+    assert!(find(&report, "cluster-import-failed").cause.is_none());
+}
