@@ -34,6 +34,7 @@ impl Hash for Spelling {
 
 impl PartialEq for Spelling {
     /// A derived one calls `memcmp`, which on some processors is very slow for an empty `String`.
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         equals(&self.name, &other.name)
             && equals(&self.namespace, &other.namespace)

@@ -1,5 +1,7 @@
 //! What container runtimes and kubectl put around a line.
 
+use std::iter::successors;
+
 use memchr::memmem;
 
 use super::wrapping::{Wrapper, Wrapping, after_space};
@@ -68,14 +70,21 @@ pub fn docker(line: &[u8], wrapping: &mut Wrapping) -> Option<Vec<u8>> {
 /// Whether a text may hold a piece of a line that CRI or Docker split. It errs toward yes.
 #[inline]
 pub fn may_hold_split_lines(text: &[u8]) -> bool {
-    // The ends of `stderr P` and `stdout P`, and the start of `{"log"`.
-    let sign = far_position(text, 0, [0, 2, 3], |[first, third, fourth]| {
-        let cri = (is(first, b'r') | is(first, b't'))
-            & is(third, b'P')
-            & (is(fourth, b' ') | is(fourth, b':'));
-        cri | (is(first, b'{') & is(third, b'l') & is(fourth, b'o'))
-    });
-    sign.is_some()
+    // Three bytes of each sign rule out nearly every place, though not `ClusterIP `.
+    let find = |from| {
+        far_position(text, from, [0, 2, 3], |[first, third, fourth]| {
+            let cri = (is(first, b'r') | is(first, b't'))
+                & is(third, b'P')
+                & (is(fourth, b' ') | is(fourth, b':'));
+            cri | (is(first, b'{') & is(third, b'l') & is(fourth, b'o'))
+        })
+    };
+    successors(find(0), |at| find(at + 1)).any(|at| {
+        let through_tag = &text[..at + 3];
+        through_tag.ends_with(b"stderr P")
+            || through_tag.ends_with(b"stdout P")
+            || text[at..].starts_with(br#"{"log""#)
+    })
 }
 
 /// `[pod/web-0/app] text`
@@ -102,4 +111,25 @@ pub fn split_at_inner_stamp(text: &[u8]) -> Option<(&[u8], &[u8])> {
         let after = &rest[STAMP..];
         (length == STAMP - 1 && Format::is_header(after)).then_some((before, after))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_runtimes_own_marks_suggest_split_lines() {
+        for (text, is_split) in [
+            ("2026-03-14T09:30:00.1Z stderr P I0314", true),
+            ("ClusterIP a\n2026-03-14T09:30:00.1Z stdout P:x I0314", true),
+            (r#"{"log":"I0314","stream":"stderr"}"#, true),
+            (
+                "2026-03-14T09:30:00.1Z stderr F Starting ClusterIP allocator",
+                false,
+            ),
+            (r#"{"logger":"raft"}"#, false),
+        ] {
+            assert_eq!(may_hold_split_lines(text.as_bytes()), is_split, "{text}");
+        }
+    }
 }

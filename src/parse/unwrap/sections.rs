@@ -17,13 +17,12 @@ pub enum Section {
 impl Section {
     #[inline]
     pub fn marked_by(line: &[u8], containers: &ContainerTable) -> Option<Self> {
-        let may_be_one = matches!(line, [b'=' | b'-' | b'#' | b'*', ..] | [b'P', b'O', ..]);
-        may_be_one.then(|| Self::read(line, containers))?
+        may_be_a_heading(line).then(|| Self::read(line, containers))?
     }
 
     #[inline]
     pub fn is_marked_by(line: &[u8]) -> bool {
-        Self::marked_by(line, &ContainerTable::default()).is_some()
+        may_be_a_heading(line) && Self::read(line, &ContainerTable::default()).is_some()
     }
 
     fn read(line: &[u8], containers: &ContainerTable) -> Option<Self> {
@@ -32,6 +31,11 @@ impl Section {
             .or_else(|| arrow_heading(line, containers))
             .or_else(|| pod_title(line))
     }
+}
+
+#[inline]
+fn may_be_a_heading(line: &[u8]) -> bool {
+    matches!(line, [b'=' | b'-' | b'#' | b'*', ..] | [b'P', b'O', ..])
 }
 
 /// `==== START logs for container C of pod NS/POD ====`, as `kubectl cluster-info dump` writes it.
