@@ -14,6 +14,7 @@ pub mod instance;
 pub mod inventory;
 pub mod knowledge;
 pub mod launch;
+pub mod lookalikes;
 pub mod milestone;
 pub mod node;
 pub mod object;

@@ -325,7 +325,6 @@ fn first_word<'a>(entry: &'a Entry<'_>, keys: &[&str]) -> &'a str {
 /// A record's text before and after the UUID that controller-runtime gives each reconcile.
 pub fn around_reconcile_id(record: &[u8]) -> Option<(&[u8], &[u8])> {
     const KEY: &[u8] = b"reconcileID";
-    const UUID_LENGTH: usize = 36;
     /// It follows the names of the controller and the object.
     const SEARCHED_LENGTH: usize = 600;
     let searched = &record[..record.len().min(SEARCHED_LENGTH)];
@@ -333,11 +332,17 @@ pub fn around_reconcile_id(record: &[u8]) -> Option<(&[u8], &[u8])> {
     let marks = record[after_key..].iter();
     let start = after_key + marks.take_while(|byte| b"\":= ".contains(byte)).count();
     let (id, rest) = record[start..].split_first_chunk::<UUID_LENGTH>()?;
+    is_uuid(id).then_some((&record[..start], rest))
+}
+
+pub const UUID_LENGTH: usize = 36;
+
+/// Whether some bytes, as many as a UUID has, are all of the kinds that one has.
+#[inline]
+pub fn is_uuid(id: &[u8]) -> bool {
     // No branch for each byte, since digits and letters come at random.
-    let is_uuid = id.iter().fold(true, |all, byte| {
-        all & (byte.is_ascii_hexdigit() | (*byte == b'-'))
-    });
-    is_uuid.then_some((&record[..start], rest))
+    let fits = |byte: u8| byte.is_ascii_hexdigit() | (byte == b'-');
+    id.iter().fold(true, |all, &byte| all & fits(byte))
 }
 
 #[cfg(test)]

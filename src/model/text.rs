@@ -1,12 +1,13 @@
 //! Reading a chunk's text again, and the facts that come from it.
 
 use std::borrow::Cow;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
 use super::facts::{Facts, FactsBuilder};
 use super::repeats::Repeats;
 use super::{Bits, Chunk};
+use crate::kube::lookalikes::Lookalikes;
 use crate::kube::{Facets, Kinds};
 use crate::parse::Entry;
 use crate::source::cause;
@@ -217,6 +218,8 @@ impl<'a> Text<'a> {
     }
 
     fn facts(&self, mut visit: impl FnMut(usize, Classified<'_, '_>)) -> Facts {
+        thread_local!(static LOOKALIKES: Cell<Lookalikes> = Cell::default());
+        let mut lookalikes = LOOKALIKES.take();
         let mut facts = FactsBuilder::with_capacity(self.chunk.len());
         let valid = self.valid();
         let repeats = self.repeats();
@@ -232,11 +235,12 @@ impl<'a> Text<'a> {
                 continue;
             }
             self.with_entry(valid, index, |entry| {
-                let facets = entry.facets();
+                let facets = lookalikes.facets(entry);
                 facts.add(entry, &facets);
                 visit(index, Classified::Read(entry, &facets));
             });
         }
+        LOOKALIKES.set(lookalikes);
         facts.finish(self.chunk.len())
     }
 }

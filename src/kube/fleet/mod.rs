@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 pub use file::{About, Rule};
 use file::{File, Match, message};
-use pattern::Captures;
+pub use pattern::Captures;
 pub use phase::Phase;
 use shortlist::{Place, Shortlist};
 
@@ -82,6 +82,8 @@ pub struct Fleets {
     pub rules: Vec<Rule>,
     /// The number of the import controller's manager.
     pub ocm: u8,
+    /// Some of the files are the user's.
+    pub has_own_rules: bool,
     shortlist: Shortlist,
 }
 
@@ -112,7 +114,10 @@ impl Fleets {
                 "fleet files can hold at most {MOST_MANAGERS} managers and {most_rules} rules"
             ));
         }
-        let mut all = Self::default();
+        let mut all = Self {
+            has_own_rules: !files.is_empty(),
+            ..Self::default()
+        };
         for file in merged {
             all.add_manager(file);
         }

@@ -89,12 +89,17 @@ pub struct Knowledge {
     pub(super) rules_by_message: Prefixes<u16>,
     /// The rules that go by a record's file or logger.
     pub(super) other_rules: Vec<u16>,
+    /// Some of the files are the user's.
+    pub(super) has_own_rules: bool,
 }
 
 impl Knowledge {
     /// A user's component replaces a built-in one of its name, and a user's rule is tried first.
     pub fn new(files: &[(String, String)]) -> Result<Self, String> {
-        let mut all = Self::default();
+        let mut all = Self {
+            has_own_rules: !files.is_empty(),
+            ..Self::default()
+        };
         let mut components: Vec<Component> = Vec::new();
         let own = files.iter().map(|(name, text)| (&**name, &**text));
         for (name, text) in own.rev().chain(BUILT_IN) {

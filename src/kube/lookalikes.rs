@@ -1,0 +1,283 @@
+//! Records that say of one managed cluster what an earlier record said of another.
+//!
+//! A hub logs the same few hundred sentences for thousands of numbered clusters, and finding what
+//! one means is the costliest part of reading it.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::FixedState;
+use wide::u8x16;
+
+use super::fleet::{Captures, Mention, fleets};
+use super::knowledge::knowledge;
+use super::object::{UUID_LENGTH, around_reconcile_id, is_uuid};
+use super::{Facets, Kinds, Said};
+use crate::bytes::{find_text, starts_with};
+use crate::parse::{Entry, Format, Level};
+
+const SLOTS: usize = 1 << 11;
+/// With the number of slots, this bounds the memory.
+const LONGEST_MODEL: usize = 3000;
+/// A shorter name, such as `v1`, may be a piece of a rule's own wording too.
+const SHORTEST_NAME: usize = 4;
+
+/// Some records that have been read, each of which stands for its lookalikes.
+#[derive(Default)]
+pub struct Lookalikes {
+    /// Empty until a record is worth keeping, so that other logs pay nothing.
+    models: Vec<Option<Box<Model>>>,
+}
+
+/// A record that has been read. Its ranges are of its text after the time.
+struct Model {
+    format: Format,
+    level: Option<Level>,
+    words: Box<[u8]>,
+    /// Where a lookalike may differ, in order.
+    holes: Vec<Hole>,
+    /// Where its cluster's name first stands, if a lookalike may have another.
+    name: Range<usize>,
+    /// They have no captures, and the name of no cluster.
+    facets: Facets<'static>,
+    /// The name, the namespace, the part and the reason.
+    captures: [Range<usize>; 4],
+}
+
+struct Hole {
+    place: Range<usize>,
+    /// Otherwise it is the id of a reconcile, or of an event's object.
+    is_name: bool,
+}
+
+impl Lookalikes {
+    /// The same as [`Entry::facets`].
+    #[inline]
+    pub fn facets<'a>(&'a mut self, entry: &'a Entry<'_>) -> Facets<'a> {
+        let known = (!self.models.is_empty()).then(|| self.find(entry));
+        if let Some((slot, words)) = known.flatten() {
+            let model = self.models[slot].as_deref();
+            return model.map_or_else(|| entry.facets(), |model| model.facets(words));
+        }
+        let facets = entry.facets();
+        if facets.kinds.contains(Kinds::EVENT) || !facets.cluster.is_empty() {
+            self.keep(entry, &facets);
+        }
+        facets
+    }
+
+    /// The slot of a record's model, and the record's words.
+    fn find<'a>(&self, entry: &Entry<'a>) -> Option<(usize, &'a str)> {
+        let words = words(entry)?;
+        let slot = slot(words.as_bytes())?;
+        let model = self.models[slot].as_deref()?;
+        let is_alike = model.format == entry.format
+            && model.level == entry.level
+            && model.fits(words.as_bytes());
+        is_alike.then_some((slot, words))
+    }
+
+    fn keep(&mut self, entry: &Entry<'_>, facets: &Facets<'_>) -> Option<()> {
+        // A user's rule may well tell `edge-1` from `edge-2`.
+        if fleets().has_own_rules || knowledge().has_own_rules {
+            return None;
+        }
+        let words = words(entry).filter(|words| words.len() <= LONGEST_MODEL)?;
+        let slot = slot(words.as_bytes())?;
+        let model = Model::new(entry, words, facets)?;
+        self.models.resize_with(SLOTS, || None);
+        self.models[slot] = Some(model.into());
+        Some(())
+    }
+}
+
+impl Model {
+    fn new(entry: &Entry<'_>, words: &str, facets: &Facets<'_>) -> Option<Self> {
+        let found = facets.said.map(|said| said.mention.captures);
+        let found = found.unwrap_or_default();
+        let range = |part| range_in(words, part);
+        let captures = [
+            range(found.name)?,
+            range(found.namespace)?,
+            range(found.part)?,
+            range(found.reason)?,
+        ];
+        let is_renamed =
+            found.name.len() >= SHORTEST_NAME && !facets.controller.contains(found.name);
+        let name = if is_renamed { found.name } else { "" };
+        let said = facets.said.map(|said| Said {
+            mention: Mention {
+                captures: Captures::default(),
+                manager: said.mention.manager,
+                rule: said.mention.rule,
+            },
+            change: said.change,
+        });
+        Some(Self {
+            format: entry.format,
+            level: entry.level,
+            words: words.as_bytes().into(),
+            holes: holes(words.as_bytes(), name.as_bytes())?,
+            name: range(name)?,
+            facets: Facets {
+                kinds: facets.kinds,
+                controller: facets.controller.to_string().into(),
+                cluster: "",
+                duration: facets.duration,
+                step: facets.step,
+                etcd_role: facets.etcd_role,
+                said,
+            },
+            captures,
+        })
+    }
+
+    /// Whether some words are its own, but for the digits of the name and for ids.
+    fn fits(&self, words: &[u8]) -> bool {
+        if words.len() != self.words.len() {
+            return false;
+        }
+        let name = &words[self.name.clone()];
+        let mut pairs = name.iter().zip(&self.words[self.name.clone()]);
+        if !pairs.all(|(one, own)| one == own || (one.is_ascii_digit() && own.is_ascii_digit())) {
+            return false;
+        }
+        let mut from = 0;
+        for Hole { place, is_name } in &self.holes {
+            let is_filled = match is_name {
+                true => starts_with(&words[place.start..], name),
+                false => is_uuid(&words[place.clone()]),
+            };
+            if !is_filled || !starts_with(&words[from..], &self.words[from..place.start]) {
+                return false;
+            }
+            from = place.end;
+        }
+        starts_with(&words[from..], &self.words[from..])
+    }
+
+    /// Those of a record with these words, which fit.
+    fn facets<'a>(&'a self, words: &'a str) -> Facets<'a> {
+        let capture = |at: usize| words.get(self.captures[at].clone()).unwrap_or_default();
+        let captures = Captures {
+            name: capture(0),
+            namespace: capture(1),
+            part: capture(2),
+            reason: capture(3),
+        };
+        let said = self.facets.said.map(|mut said: Said<'a>| {
+            said.mention.captures = captures;
+            said
+        });
+        Facets {
+            controller: self.facets.controller.as_ref().into(),
+            cluster: captures.name,
+            said,
+            ..self.facets
+        }
+    }
+}
+
+/// A record's text after its time.
+#[inline]
+fn words<'a>(entry: &Entry<'a>) -> Option<&'a str> {
+    let (_, after) = entry.format.around_the_time(entry.raw.as_bytes())?;
+    entry.raw.get(entry.raw.len() - after.len()..)
+}
+
+/// Picked by a text's length and its ends, with all digits taken for one.
+#[inline]
+fn slot(words: &[u8]) -> Option<usize> {
+    let sum = |end: &[u8; 48]| {
+        let blocks = end.as_chunks().0.iter();
+        let blocks = blocks.map(|&block| u8x16::from_array(block).max(u8x16::splat(b'9')));
+        let sum = blocks.fold(u8x16::default(), |sum, block| sum + block);
+        u128::from_ne_bytes(sum.to_array())
+    };
+    let sample = (
+        sum(words.first_chunk()?),
+        sum(words.last_chunk()?),
+        words.len(),
+    );
+    Some(FixedState::default().hash_one(sample) as usize % SLOTS)
+}
+
+/// Nothing for a part that was decoded, and so lies elsewhere.
+fn range_in(words: &str, part: &str) -> Option<Range<usize>> {
+    if part.is_empty() {
+        return Some(0..0);
+    }
+    let start = (part.as_ptr() as usize).checked_sub(words.as_ptr() as usize)?;
+    (start + part.len() <= words.len()).then(|| start..start + part.len())
+}
+
+/// Where the id of a reconcile stands, or else that of a legacy event's object.
+fn id_in(words: &[u8]) -> Option<Range<usize>> {
+    const UID: &[u8] = b", UID:\"";
+    let start = match around_reconcile_id(words) {
+        Some((before, _)) => before.len(),
+        None => find_text(words, 0, UID)? + UID.len(),
+    };
+    let place = start..start + UUID_LENGTH;
+    is_uuid(words.get(place.clone())?).then_some(place)
+}
+
+/// Nothing if two of them overlap.
+fn holes(words: &[u8], name: &[u8]) -> Option<Vec<Hole>> {
+    let find = |from| find_text(words, from, name).filter(|_| !name.is_empty());
+    let names = std::iter::successors(find(0), |at| find(at + 1)).map(|at| Hole {
+        place: at..at + name.len(),
+        is_name: true,
+    });
+    let id = id_in(words).map(|place| Hole {
+        place,
+        is_name: false,
+    });
+    let mut holes = Vec::from_iter(names.chain(id));
+    holes.sort_unstable_by_key(|hole| hole.place.start);
+    let is_apart = |pair: &[Hole]| pair[0].place.end <= pair[1].place.start;
+    holes.windows(2).all(is_apart).then_some(holes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::split::Records;
+
+    const HUB: &str = include_str!("../../assets/demo/import-controller.log");
+
+    /// How many of a log's records had a model. Each must be read as it is without one.
+    fn read(lookalikes: &mut Lookalikes, log: &str) -> usize {
+        let mut known = 0;
+        for found in Records::new(log.as_bytes(), 0) {
+            let raw = log[found.start..found.end].trim_end();
+            let entry = Entry::read(raw, found.head.format, found.head.level);
+            known +=
+                usize::from(!lookalikes.models.is_empty() && lookalikes.find(&entry).is_some());
+            let facets = format!("{:?}", lookalikes.facets(&entry));
+            assert_eq!(facets, format!("{:?}", entry.facets()), "{raw}");
+        }
+        known
+    }
+
+    #[test]
+    fn a_lookalike_is_read_as_it_would_be_alone() {
+        let mut lookalikes = Lookalikes::default();
+        let at_first = read(&mut lookalikes, HUB);
+        let renamed = read(&mut lookalikes, &HUB.replace("edge-4", "edge-9"));
+        assert!(renamed > at_first && at_first > 20, "{at_first}, {renamed}");
+        // Each of these differs from its model in more than a number.
+        for (from, to) in [
+            ("edge-4", "edge-:"),
+            ("edge-4", "edge-x"),
+            ("\"name\": \"edge-4", "\"name\": \"edge-5"),
+            ("edge-4/", "edge-5/"),
+            ("ImportFailed", "ImportFailex"),
+            ("Normal", "Norma1"),
+        ] {
+            assert!(HUB.contains(from));
+            read(&mut lookalikes, HUB);
+            read(&mut lookalikes, &HUB.replace(from, to));
+        }
+    }
+}
