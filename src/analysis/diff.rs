@@ -237,7 +237,7 @@ fn summed(alike: &[ShapeChange], form: Form) -> Difference {
 /// The times that a run has. Of a milestone that was reached several times, the first counts.
 fn timings(scope: &Scope) -> Result<BTreeMap<Subject, Amount>, Cancelled> {
     let mut amounts = BTreeMap::new();
-    let requests = etcd::latency(scope)?.all;
+    let requests = etcd::summary(scope)?.all;
     for step in milestones::milestones(scope)?.reached {
         let subject = Subject::Milestone {
             component: step.component.to_string(),

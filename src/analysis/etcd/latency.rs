@@ -197,14 +197,26 @@ pub fn scan(scope: &Scope) -> Result<(), Cancelled> {
 }
 
 pub fn latency(scope: &Scope) -> Result<Latency, Cancelled> {
+    let mut latency = summarise(scope, SlowRequests::sort)?;
+    latency.find_spans(scope);
+    Ok(latency)
+}
+
+/// The figures alone: it has no spans, and its requests are not in time order.
+pub fn summary(scope: &Scope) -> Result<Latency, Cancelled> {
+    summarise(scope, |_| ())
+}
+
+fn summarise(scope: &Scope, arrange: fn(&mut SlowRequests)) -> Result<Latency, Cancelled> {
     scan(scope)?;
     let known = scope.collect(&scope.analyst.etcd)?;
-    let requests = SlowRequests::merge(scope, &known)?;
+    let mut requests = SlowRequests::merge(scope, &known)?;
+    arrange(&mut requests);
     let of_events = known.iter().flat_map(|(_, records)| &records.events);
     let mut events = events::merge(&scope.snapshot, of_events);
     events.retain(|event| event.records.iter().any(|&id| scope.shows(id)));
     let all = &requests.all;
-    let summarise = || Latency {
+    let sum_up = || Latency {
         snapshot: scope.snapshot.clone(),
         all: Spread::among(all, |_| true),
         reads: Spread::among(all, |request| request.operation.is_read()),
@@ -212,7 +224,7 @@ pub fn latency(scope: &Scope) -> Result<Latency, Cancelled> {
         slowest: slowest(all),
         ..Latency::default()
     };
-    let (summary, prefixes) = rayon::join(summarise, || prefixes(&scope.snapshot, &requests));
+    let (summary, prefixes) = rayon::join(sum_up, || prefixes(&scope.snapshot, &requests));
     let mut latency = Latency {
         prefixes,
         requests,
@@ -220,13 +232,19 @@ pub fn latency(scope: &Scope) -> Result<Latency, Cancelled> {
         ..summary
     };
     latency.find_members(&scope.snapshot);
-    latency.find_spans(scope);
     Ok(latency)
 }
 
 fn slowest(requests: &[SlowRequest]) -> Vec<usize> {
-    let durations = requests.iter().map(|request| Reverse(request.duration()));
-    let slowest = least(durations.zip(0..), LISTED);
+    let rank = |one: &SlowRequest| {
+        (
+            Reverse(one.duration()),
+            one.lead.source,
+            one.start,
+            one.lead,
+        )
+    };
+    let slowest = least(requests.iter().map(rank).zip(0..), LISTED);
     slowest.into_iter().map(|(_, place)| place).collect()
 }
 

@@ -15,7 +15,7 @@ mod tests;
 pub mod tracks;
 
 pub use events::Event;
-pub use latency::{Latency, Member, Spread, latency, scan};
+pub use latency::{Latency, Member, Spread, latency, scan, summary};
 pub use record::EtcdRecord;
 pub use requests::Request;
 pub(super) use results::Elections;

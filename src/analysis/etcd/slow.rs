@@ -18,7 +18,7 @@ const BATCH: usize = if cfg!(test) { 256 } else { 8192 };
 /// A request with a record this near the end of a batch is merged again with its neighbours.
 const BORDER: usize = BATCH / 8;
 /// So many batches are merged side by side, which bounds the memory on any number of cores.
-const BATCHES_AT_ONCE: usize = 16;
+const BATCHES_AT_ONCE: usize = 8;
 
 /// A request as it is kept. [`SlowRequests`] has its other records, and its key stays on disk.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +67,7 @@ struct Further {
 /// Each request once, however many records and members tell of it.
 #[derive(Clone, Debug, Default)]
 pub struct SlowRequests {
-    /// Log by log, each in order of their starts.
+    /// Log by log.
     pub all: Vec<SlowRequest>,
     /// In the order of their leads.
     further: Vec<Further>,
@@ -118,10 +118,17 @@ impl SlowRequests {
         if scope.is_filtered() {
             all.retain(|request| merged.records(request).any(|id| scope.shows(id)));
         }
-        for log in all.chunk_by_mut(|one, next| one.lead.source == next.lead.source) {
+        Ok(Self { all, ..merged })
+    }
+
+    /// Puts each log's requests in order of their starts.
+    pub(super) fn sort(&mut self) {
+        for log in self
+            .all
+            .chunk_by_mut(|one, next| one.lead.source == next.lead.source)
+        {
             log.par_sort_unstable_by_key(|request| (request.start, request.lead));
         }
-        Ok(Self { all, ..merged })
     }
 
     fn join_across_members(&mut self, writes: Vec<Write>) {

@@ -37,7 +37,11 @@ enum Work<'a> {
 pub fn print(scope: &Scope, output: Output, printer: &mut Printer) -> Result<Outcome> {
     etcd::scan(scope)?;
     let history = || raft::history(scope, &health::programs(scope)?);
-    let (latency, history) = side_by_side(|| etcd::latency(scope), history);
+    let latency = || match output {
+        Output::Json => etcd::latency(scope),
+        Output::Text => etcd::summary(scope),
+    };
+    let (latency, history) = side_by_side(latency, history);
     let latency = latency?;
     let history = history?;
     match output {
