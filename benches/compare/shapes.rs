@@ -77,7 +77,7 @@ const SHAPES: [Shape; 15] = [
         keys: "5",
     },
     Shape {
-        name: "5,000 objects that fail on 5,000 webhooks",
+        name: "5,000 objects on 5,000 webhooks",
         make: webhooks,
         command: &["report"],
         keys: "5",
@@ -86,7 +86,7 @@ const SHAPES: [Shape; 15] = [
         name: "a million failing objects",
         make: objects,
         command: &["report"],
-        keys: "2",
+        keys: "2\t\t",
     },
     Shape {
         name: "timeouts on five keys",
