@@ -90,7 +90,7 @@ impl Names {
 }
 
 /// Stands for a thread's subject, or is the key of its shape where its kind is unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(Rust, packed(4))]
 pub struct Topic(pub u64);
 

@@ -13,7 +13,7 @@ use super::episode::{Crowd, Episode};
 use super::outcome::Status;
 use super::tally::Classes;
 use crate::analysis::Scope;
-use crate::model::InstanceId;
+use crate::model::{InstanceId, RecordList};
 use crate::time::{MINUTE, Nanos};
 
 /// An episode with fewer records than this takes far more room than they do.
@@ -22,7 +22,9 @@ const BRIEF: usize = 32;
 const MOST_APART: usize = 5000;
 /// After each so many crowds, the next are gathered from a longer time.
 const MOST_CROWDS: usize = 1000;
-/// Noise meets those two limits this many times as soon.
+/// A crowd of no more records than this keeps them as they came.
+const MOST_UNORDERED: usize = 1024;
+/// Noise meets the limits on episodes and crowds this many times as soon.
 const NOISE_WEIGHT: usize = 10;
 
 /// What the episodes of a crowd have in common.
@@ -117,7 +119,14 @@ fn join<'a>(cluster: &Cluster<'a>, lead: &mut Episode<'a>, mut other: Episode<'a
     let weight = |one: &Episode<'_>| (one.judged.slowest.map(|slow| slow.took), one.judged.count);
     let mut crowd = lead.crowd.take();
     let mut records = std::mem::take(&mut lead.seen.records);
+    let before = records.len();
     records.extend(other.seen.records.iter());
+    // Episodes come by name, and a record out of its file's order takes nine times the room. So
+    // they are put in order whenever they have grown by an eighth or so.
+    let step = (before.next_power_of_two() / 16).max(MOST_UNORDERED);
+    if records.len() / step > before / step {
+        records = RecordList::union([&records].into_iter());
+    }
     if weight(&other) > weight(lead) {
         std::mem::swap(lead, &mut other);
     }

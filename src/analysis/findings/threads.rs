@@ -1,9 +1,10 @@
 //! Joining the bursts of all parts into episodes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::bursts::{Burst, Kind, Name, Section, SharedNames, Topic};
 use super::cluster::Cluster;
@@ -29,7 +30,7 @@ const EXIT_NOISE: &str = "errors-at-exit";
 const INSTALL_NOISE: &str = "errors-before-success";
 
 /// What tells one episode of a kind from another at the same time.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
     /// Nothing where programs share their episodes.
     instance: Option<InstanceId>,
@@ -70,8 +71,6 @@ impl<'a> Located<'a> {
 /// A burst, by its section's place among those of its kind, and its own in that.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Placed {
-    /// The number of its thread.
-    thread: u32,
     section: u32,
     burst: u32,
 }
@@ -149,9 +148,7 @@ struct Threads<'a, 'c> {
 impl<'a> Threads<'a, '_> {
     fn add_episodes(&self, scope: &Scope, joined: &mut Joined<'a>) -> Result<(), Cancelled> {
         let mut bursts = self.bursts_by_thread();
-        let threads = bursts.chunk_by_mut(|one, next| one.thread == next.thread);
-        let mut threads = Vec::from_iter(threads);
-        self.sort_by_name(&mut threads);
+        let threads = self.threads_by_name(&bursts);
 
         let recoveries = self.recoveries();
         let ending = |instance: Option<InstanceId>, topic: Topic| {
@@ -159,8 +156,9 @@ impl<'a> Threads<'a, '_> {
             let later = &recoveries[recoveries.partition_point(|one| order(one).is_lt())..];
             &later[..later.partition_point(|one| order(one).is_eq())]
         };
-        for thread in threads {
+        for Range { start, end } in threads {
             scope.cancel.check()?;
+            let thread = &mut bursts[start as usize..end as usize];
             let key = self.key(thread[0]);
             thread.sort_by_cached_key(|&placed| (self.tally(placed).start, placed));
             // A recovery that names no subject is the whole program's.
@@ -170,37 +168,36 @@ impl<'a> Threads<'a, '_> {
         Ok(())
     }
 
-    /// All the bursts, with each thread's together.
+    /// All the bursts, with each thread's together. In a storm there is one for every record, so
+    /// their keys are not kept.
     fn bursts_by_thread(&self) -> Vec<Placed> {
-        let mut numbers = HashMap::<Key, u32>::default();
-        let mut bursts = Vec::new();
+        let counts = self.sections.iter().map(|one| one.section.bursts.len());
+        let mut bursts = Vec::with_capacity(counts.sum());
         for (located, section) in self.sections.iter().zip(0..) {
-            for burst in 0..located.section.bursts.len() as u32 {
-                let placed = Placed {
-                    thread: 0,
-                    section,
-                    burst,
-                };
-                let next = numbers.len() as u32;
-                let thread = *numbers.entry(self.key(placed)).or_insert(next);
-                bursts.push(Placed { thread, ..placed });
-            }
+            let numbers = 0..located.section.bursts.len() as u32;
+            bursts.extend(numbers.map(|burst| Placed { section, burst }));
         }
-        bursts.sort_unstable_by_key(|placed| placed.thread);
+        bursts.sort_unstable_by_key(|&placed| self.key(placed));
         bursts
     }
 
-    /// The numbers of names depend on which part was read first.
-    fn sort_by_name(&self, threads: &mut [&mut [Placed]]) {
-        if self.kind == Kind::Unknown {
-            return threads.sort_by_cached_key(|thread| self.key(thread[0]));
+    /// Where each thread lies among those bursts. They go by name, since the numbers of names
+    /// depend on which part was read first.
+    fn threads_by_name(&self, bursts: &[Placed]) -> Vec<Range<u32>> {
+        let mut threads = Vec::<Range<u32>>::new();
+        for thread in bursts.chunk_by(|&one, &next| self.key(one) == self.key(next)) {
+            let start = threads.last().map_or(0, |before| before.end);
+            threads.push(start..start + thread.len() as u32);
         }
-        let names = self.names.lock();
-        threads.sort_by_cached_key(|thread| {
-            let key = self.key(thread[0]);
-            let subject = names.subject(key.topic);
-            (key.instance, subject, names.address(key.endpoint))
-        });
+        if self.kind != Kind::Unknown {
+            let names = self.names.lock();
+            threads.sort_unstable_by_key(|thread| {
+                let key = self.key(bursts[thread.start as usize]);
+                let subject = names.subject(key.topic);
+                (key.instance, subject, names.address(key.endpoint))
+            });
+        }
+        threads
     }
 
     fn recoveries(&self) -> Vec<Recovered> {
