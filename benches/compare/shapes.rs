@@ -86,7 +86,7 @@ const SHAPES: [Shape; 15] = [
         name: "a million failing objects",
         make: objects,
         command: &["report"],
-        keys: "2\t\t",
+        keys: "5",
     },
     Shape {
         name: "timeouts on five keys",
