@@ -17,7 +17,7 @@ struct Shape {
     /// Makes the input under a name, with so many records, and returns its path.
     make: fn(&Corpus, &str, usize) -> Result<String>,
     command: &'static [&'static str],
-    /// The keys that show the same in the explorer.
+    /// The keys that show it in the explorer, in a list with two rows or more.
     keys: &'static str,
 }
 
@@ -104,7 +104,7 @@ const SHAPES: [Shape; 15] = [
         name: "100,000 restarts",
         make: restarts,
         command: &["health"],
-        keys: "0",
+        keys: "F",
     },
     Shape {
         name: "2,000 nodes that fail now and then",
