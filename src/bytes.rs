@@ -156,6 +156,16 @@ pub fn find_in_any_case(text: &[u8], mut from: usize, wanted: &[u8]) -> Option<u
     }
 }
 
+/// Folds some bytes into sixteen, which is several times quicker than hashing them all. A byte
+/// below `floor` counts as that.
+#[inline(always)]
+pub fn folded<const N: usize>(bytes: &[u8; N], floor: u8) -> u128 {
+    let blocks = bytes.as_chunks().0.iter();
+    let blocks = blocks.map(|&block| u8x16::from_array(block).max(u8x16::splat(floor)));
+    let sum = blocks.fold(u8x16::default(), |sum, block| sum + block);
+    u128::from_ne_bytes(sum.to_array())
+}
+
 /// The standard test, without its call to the C library for a short prefix.
 #[inline(always)]
 pub fn starts_with(text: &[u8], prefix: &[u8]) -> bool {

@@ -7,13 +7,12 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
-use wide::u8x16;
 
 use super::fleet::{Captures, Mention, fleets};
 use super::knowledge::knowledge;
 use super::object::{UUID_LENGTH, around_reconcile_id, is_uuid};
 use super::{Facets, Kinds, Said};
-use crate::bytes::{find_text, starts_with};
+use crate::bytes::{find_text, folded, starts_with};
 use crate::parse::{Entry, Format, Level};
 
 const SLOTS: usize = 1 << 11;
@@ -40,8 +39,15 @@ struct Model {
     name: Range<usize>,
     /// They have no captures, and the name of no cluster.
     facets: Facets<'static>,
-    /// The name, the namespace, the part and the reason.
-    captures: [Range<usize>; 4],
+    captures: CaptureRanges,
+}
+
+/// Where each of a record's [`Captures`] lies.
+struct CaptureRanges {
+    name: Range<usize>,
+    namespace: Range<usize>,
+    part: Range<usize>,
+    reason: Range<usize>,
 }
 
 struct Hole {
@@ -96,12 +102,12 @@ impl Model {
         let found = facets.said.map(|said| said.mention.captures);
         let found = found.unwrap_or_default();
         let range = |part| range_in(words, part);
-        let captures = [
-            range(found.name)?,
-            range(found.namespace)?,
-            range(found.part)?,
-            range(found.reason)?,
-        ];
+        let captures = CaptureRanges {
+            name: range(found.name)?,
+            namespace: range(found.namespace)?,
+            part: range(found.part)?,
+            reason: range(found.reason)?,
+        };
         let is_renamed =
             found.name.len() >= SHORTEST_NAME && !facets.controller.contains(found.name);
         let name = if is_renamed { found.name } else { "" };
@@ -158,12 +164,12 @@ impl Model {
 
     /// Those of a record with these words, which fit.
     fn facets<'a>(&'a self, words: &'a str) -> Facets<'a> {
-        let capture = |at: usize| words.get(self.captures[at].clone()).unwrap_or_default();
+        let capture = |range: &Range<usize>| words.get(range.clone()).unwrap_or_default();
         let captures = Captures {
-            name: capture(0),
-            namespace: capture(1),
-            part: capture(2),
-            reason: capture(3),
+            name: capture(&self.captures.name),
+            namespace: capture(&self.captures.namespace),
+            part: capture(&self.captures.part),
+            reason: capture(&self.captures.reason),
         };
         let said = self.facets.said.map(|mut said: Said<'a>| {
             said.mention.captures = captures;
@@ -188,18 +194,9 @@ fn words<'a>(entry: &Entry<'a>) -> Option<&'a str> {
 /// Picked by a text's length and its ends, with all digits taken for one.
 #[inline]
 fn slot(words: &[u8]) -> Option<usize> {
-    let sum = |end: &[u8; 48]| {
-        let blocks = end.as_chunks().0.iter();
-        let blocks = blocks.map(|&block| u8x16::from_array(block).max(u8x16::splat(b'9')));
-        let sum = blocks.fold(u8x16::default(), |sum, block| sum + block);
-        u128::from_ne_bytes(sum.to_array())
-    };
-    let sample = (
-        sum(words.first_chunk()?),
-        sum(words.last_chunk()?),
-        words.len(),
-    );
-    Some(FixedState::default().hash_one(sample) as usize % SLOTS)
+    let start = folded::<48>(words.first_chunk()?, b'9');
+    let end = folded::<48>(words.last_chunk()?, b'9');
+    Some(FixedState::default().hash_one((start, end, words.len())) as usize % SLOTS)
 }
 
 /// Nothing for a part that was decoded, and so lies elsewhere.

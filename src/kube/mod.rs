@@ -155,7 +155,7 @@ impl<'a> Entry<'a> {
     pub fn facets(&self) -> Facets<'_> {
         let mut kinds = Kinds::empty();
         kinds.set(Kinds::STATUS, self.format == Format::Status);
-        let etcd_role = self.trace.is_none().then(|| etcd::role(self)).flatten();
+        let etcd_role = etcd::role(self);
         let duration = self.classify(etcd_role, &mut kinds);
         let is_slow_work = kinds.contains(Kinds::ETCD | Kinds::SLOW);
         let step = if is_slow_work { None } else { Step::read(self) };

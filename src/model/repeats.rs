@@ -7,11 +7,10 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use wide::u8x16;
 
 use super::Bits;
 use super::chunk::Tag;
-use crate::bytes::starts_with;
+use crate::bytes::{folded, starts_with};
 use crate::kube::object::around_reconcile_id;
 use crate::parse::Level;
 
@@ -19,8 +18,14 @@ use crate::parse::Level;
 const SLOTS: usize = 1 << 12;
 const NONE: u16 = u16::MAX;
 
-/// A record's text before its time, after it, and after any reconcile id.
-struct Words<'a>([&'a [u8]; 3]);
+/// A record's text without its time, and without any reconcile id.
+struct Words<'a> {
+    /// Before the time.
+    start: &'a [u8],
+    middle: &'a [u8],
+    /// After the id, or else empty.
+    end: &'a [u8],
+}
 
 impl<'a> Words<'a> {
     #[inline(always)]
@@ -30,17 +35,19 @@ impl<'a> Words<'a> {
         let is_error = tag.level() >= Some(Level::Error);
         let split = is_error.then(|| around_reconcile_id(rest)).flatten();
         let (middle, end) = split.unwrap_or((rest, &[]));
-        Some(Self([start, middle, end]))
+        Some(Self { start, middle, end })
     }
 
     /// Long records that differ nearly always do so near an end, or in their length.
     #[inline(always)]
     fn slot(&self) -> usize {
-        let [_, middle, end] = self.0;
+        let Self { middle, end, .. } = *self;
         let last = if end.is_empty() { middle } else { end };
         let hasher = FixedState::default();
         let hash = match (middle.first_chunk::<128>(), last.last_chunk::<64>()) {
-            (Some(start), Some(end)) => hasher.hash_one((sum(start), sum(end), last.len())),
+            (Some(start), Some(end)) => {
+                hasher.hash_one((folded(start, 0), folded(end, 0), last.len()))
+            }
             _ => hasher.hash_one((middle, &end[end.len().saturating_sub(64)..])),
         };
         hash as usize % SLOTS
@@ -48,18 +55,11 @@ impl<'a> Words<'a> {
 
     #[inline(always)]
     fn equal(&self, other: &Self) -> bool {
-        let mut pairs = self.0.iter().zip(other.0);
-        pairs.all(|(one, other)| one.len() == other.len() && starts_with(one, other))
+        let same = |one: &[u8], other: &[u8]| one.len() == other.len() && starts_with(one, other);
+        same(self.start, other.start)
+            && same(self.middle, other.middle)
+            && same(self.end, other.end)
     }
-}
-
-/// Folds some bytes into sixteen, which is several times quicker than hashing them all.
-#[inline(always)]
-fn sum<const N: usize>(bytes: &[u8; N]) -> u128 {
-    let blocks = bytes.as_chunks().0.iter();
-    let blocks = blocks.map(|&block| u8x16::from_array(block));
-    let sum = blocks.fold(u8x16::default(), |sum, block| sum + block);
-    u128::from_ne_bytes(sum.to_array())
 }
 
 /// Each record has an original, which is itself unless it is a repeat.
