@@ -113,8 +113,10 @@ pub(super) fn joined(spans: impl Iterator<Item = (Nanos, Nanos)>) -> Vec<(Nanos,
     let mut joined: Vec<(Nanos, Nanos)> = Vec::new();
     for (from, to) in spans {
         if let Some((last_from, last_to)) = joined.last_mut()
-            && (*last_from..*last_to + SHORTEST_FOLD).contains(&from)
+            && from < *last_to + SHORTEST_FOLD
+            && *last_from < to + SHORTEST_FOLD
         {
+            *last_from = from.min(*last_from);
             *last_to = to.max(*last_to);
         } else {
             joined.push((from, to));

@@ -21,6 +21,8 @@ use crate::time::Nanos;
 /// The fields that tell clients apart. Only audit events have the first.
 pub const BY_USER: &str = "api.user";
 pub const BY_AGENT: &str = "api.agent";
+/// Audit ids are sorted in so many shares, one after another, which takes that much less memory.
+const ROUNDS: u64 = 4;
 
 /// The sorts of record that describe a request, the fullest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -241,6 +243,17 @@ struct Place {
     index: u16,
 }
 
+impl Place {
+    fn new(record: &RequestRecord, part: usize) -> Self {
+        Self {
+            id: record.id,
+            fullness: record.fullness,
+            part: part as u32,
+            index: record.index,
+        }
+    }
+}
+
 /// The requests in the making.
 struct Counter<'a> {
     scope: &'a Scope,
@@ -289,6 +302,18 @@ impl Counter<'_> {
     }
 }
 
+/// Those of a part's records that lie before the time bound.
+fn known<'a>(
+    scope: &'a Scope,
+    at: usize,
+    records: &'a [RequestRecord],
+) -> impl Iterator<Item = &'a RequestRecord> {
+    let part = &scope.snapshot.parts[at];
+    let is_all = part.latest <= scope.until;
+    let is_known = move |one: &&RequestRecord| is_all || part.time(one.index.into()) <= scope.until;
+    records.iter().filter(is_known)
+}
+
 pub fn requests(scope: &Scope) -> Result<Requests, Cancelled> {
     let snapshot = &scope.snapshot;
     let records = scope.collect_all(&scope.analyst.requests)?;
@@ -299,30 +324,31 @@ pub fn requests(scope: &Scope) -> Result<Requests, Cancelled> {
         coverage: Coverage::default(),
     };
 
-    let mut identified = Vec::new();
     for (at, part) in snapshot.parts.iter().enumerate() {
         scope.cancel.check()?;
         let is_covered = logs.covering(part);
-        let is_known = |record: &&RequestRecord| part.time(record.index.into()) <= scope.until;
-        for record in records[at].iter().filter(is_known) {
-            let place = Place {
-                id: record.id,
-                fullness: record.fullness,
-                part: at as u32,
-                index: record.index,
-            };
-            if record.id.is_some() {
-                identified.push(place);
-            } else if is_covered(record) {
+        for record in known(scope, at, &records[at]).filter(|record| record.id.is_none()) {
+            let place = Place::new(record, at);
+            if is_covered(record) {
                 counter.coverage.presumed_repeats += usize::from(counter.is_selected(&place));
             } else {
                 counter.count_if_selected(&place);
             }
         }
     }
-    identified.par_sort_unstable();
-    for places in identified.chunk_by(|one, other| one.id == other.id) {
-        counter.add(places);
+    let mut identified = Vec::new();
+    for round in 0..ROUNDS {
+        identified.clear();
+        for (at, records) in records.iter().enumerate() {
+            scope.cancel.check()?;
+            let is_due = |one: &&RequestRecord| one.id.is_some_and(|id| id.get() % ROUNDS == round);
+            let due = known(scope, at, records).filter(is_due);
+            identified.extend(due.map(|record| Place::new(record, at)));
+        }
+        identified.par_sort_unstable();
+        for places in identified.chunk_by(|one, other| one.id == other.id) {
+            counter.add(places);
+        }
     }
 
     Ok(Requests {

@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::kube::{Facets, Kinds};
-use crate::model::{Bits, Cancel, Cancelled, Classified, Memo, Part, Repeat, Snapshot, Text};
+use crate::model::{Bits, Cancel, Cancelled, Classified, Life, Memo, Part, Repeat, Snapshot, Text};
 use crate::parse::Entry;
 
 /// What one analysis takes from each part. It then works on those outputs, and not on the text.
@@ -77,8 +77,21 @@ pub struct Collected<C: Collector> {
     pub collector: C,
     memo: Memo<C::Output>,
     /// By the id of their parts: the outputs of scans that other collectors asked for.
-    ahead: Mutex<HashMap<u64, C::Output>>,
+    ahead: Mutex<HashMap<u64, Ahead<C::Output>>>,
     is_in_use: AtomicBool,
+}
+
+struct Ahead<T> {
+    life: Life,
+    /// Nothing once the memo has asked for it, so that one which comes too late is not kept.
+    output: Option<T>,
+}
+
+impl<T> Ahead<T> {
+    fn new(part: &Part, output: Option<T>) -> Self {
+        let life = part.life();
+        Self { life, output }
+    }
 }
 
 impl<C: Collector + Default> Default for Collected<C> {
@@ -109,17 +122,16 @@ impl<C: Collector> Collected<C> {
         all: &[&dyn Fed],
         cancel: &Cancel,
     ) -> Result<Vec<Arc<C::Output>>, Cancelled> {
-        self.expect_use();
         // The end of a live log is replaced as it grows, and outputs for the old end are of no use.
-        let live: HashSet<u64> = snapshot.parts.iter().map(|part| part.id).collect();
         for collector in all {
-            collector.keep_only(&live);
+            collector.forget_dead_parts();
         }
         self.memo.each(snapshot, cancel, |_, part| {
             if part.ready_facts().is_none() {
                 scan(part, all, None);
             }
-            let scanned = self.ahead().remove(&part.id);
+            let scanned = self.ahead().insert(part.id, Ahead::new(part, None));
+            let scanned = scanned.and_then(|ahead| ahead.output);
             scanned.unwrap_or_else(|| self.collect(part, &Bits::all(part.len())))
         })
     }
@@ -152,7 +164,7 @@ impl<C: Collector> Collected<C> {
         self.collector.finish(draft, part)
     }
 
-    fn ahead(&self) -> MutexGuard<'_, HashMap<u64, C::Output>> {
+    fn ahead(&self) -> MutexGuard<'_, HashMap<u64, Ahead<C::Output>>> {
         self.ahead.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -162,8 +174,7 @@ pub trait Fed: Sync {
     /// Nothing until its analysis has been asked for.
     fn begin(&self) -> Option<Box<dyn Pass + '_>>;
 
-    /// Forgets the outputs that wait for parts with other ids.
-    fn keep_only(&self, parts: &HashSet<u64>);
+    fn forget_dead_parts(&self);
 }
 
 /// One collector's way through one part.
@@ -191,8 +202,8 @@ impl<C: Collector> Fed for Collected<C> {
             })
     }
 
-    fn keep_only(&self, parts: &HashSet<u64>) {
-        self.ahead().retain(|part, _| parts.contains(part));
+    fn forget_dead_parts(&self) {
+        self.ahead().retain(|_, ahead| ahead.life.goes_on());
     }
 }
 
@@ -221,7 +232,10 @@ impl<C: Collector> Pass for Drafting<'_, C> {
             collector.read_text(&mut self.draft, part, text, &Bits::all(part.len()));
         }
         let output = collector.finish(self.draft, part);
-        self.collected.ahead().insert(part.id, output);
+        let mut ahead = self.collected.ahead();
+        ahead
+            .entry(part.id)
+            .or_insert(Ahead::new(part, Some(output)));
     }
 }
 

@@ -32,6 +32,9 @@ pub struct Analyst {
     pub(super) requests: Collected<super::requests::RequestRecords>,
     pub(super) objects: Collected<objects::Counter>,
     pub(super) story: super::story::Index,
+    /// Held while parts are scanned. A second analysis would otherwise run just behind the first,
+    /// find each part's outputs not yet there, and read it again.
+    scanning: Mutex<()>,
     /// That of the latest snapshot, with the clock offsets that it has worked out.
     linker: Mutex<Option<Arc<Linker>>>,
 }
@@ -56,6 +59,7 @@ impl Analyst {
             objects: Collected::default(),
             story: Default::default(),
             requests: Collected::default(),
+            scanning: Mutex::default(),
             linker: Mutex::default(),
         })
     }
@@ -75,6 +79,25 @@ impl Analyst {
         ]
     }
 
+    fn outputs<C: Collector>(
+        &self,
+        collected: &Collected<C>,
+        snapshot: &Snapshot,
+        cancel: &Cancel,
+    ) -> Result<Vec<Arc<C::Output>>, Cancelled> {
+        // Before the wait, so that a scan which is under way feeds it.
+        collected.expect_use();
+        let has_unscanned = || {
+            snapshot
+                .parts
+                .iter()
+                .any(|part| part.ready_facts().is_none())
+        };
+        let wait = || self.scanning.lock().unwrap_or_else(PoisonError::into_inner);
+        let _scanning = has_unscanned().then(wait).filter(|_| has_unscanned());
+        collected.outputs(snapshot, &self.collectors(), cancel)
+    }
+
     pub fn scope(
         self: &Arc<Self>,
         snapshot: &Arc<Snapshot>,
@@ -90,7 +113,7 @@ impl Analyst {
         if let Some(baseline) = &self.baseline
             && selector.query.asks_for_new()
         {
-            let shapes = self.shapes.outputs(snapshot, &self.collectors(), cancel)?;
+            let shapes = self.outputs(&self.shapes, snapshot, cancel)?;
             new = Some(baseline.new_records(snapshot, &shapes, cancel)?);
         }
         let judged = Judged { noise, new };
@@ -275,7 +298,8 @@ impl Scope {
         &self,
         collected: &Collected<C>,
     ) -> Result<Vec<Arc<C::Output>>, Cancelled> {
-        collected.outputs(&self.snapshot, &self.analyst.collectors(), &self.cancel)
+        self.analyst
+            .outputs(collected, &self.snapshot, &self.cancel)
     }
 
     /// Its output for the known records of each part that has any.

@@ -140,7 +140,8 @@ pub(super) fn count(scope: &Scope) -> Result<Vec<Counted>, Cancelled> {
     const SMALLEST_BATCH: usize = 1 << 14;
 
     let by_part = scope.collect_all(&scope.analyst.shapes)?;
-    let mut all = Vec::new();
+    // Room that is never filled costs no memory, while growing would leave holes in the heap.
+    let mut all = Vec::with_capacity(by_part.iter().map(|shapes| shapes.keys.len()).sum());
     let mut distinct = 0;
     for ((shapes, picked), part) in by_part.iter().zip(&scope.selection.parts).zip(0..) {
         scope.cancel.check()?;

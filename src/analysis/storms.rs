@@ -199,7 +199,7 @@ fn etcds_requests_are_merged_across_batches_and_members() {
     ]);
     let latency = etcd::latency(&scope(&snapshot, "")).unwrap();
     assert_eq!(latency.all.count as i64, WRITES);
-    for (request, number) in latency.requests.all.iter().zip(0..) {
+    for (request, number) in latency.requests.in_order().into_iter().zip(0..) {
         assert_eq!(request.duration(), (500 + number) * MILLI);
         assert_eq!(latency.requests.records(request).count(), 4);
         assert_eq!(latency.key(request), Some(key(number)));

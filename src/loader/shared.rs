@@ -65,7 +65,10 @@ impl Shared {
 
     /// Changes the catalog, and says that a new snapshot would differ.
     pub fn change<T>(&self, change: impl FnOnce(&mut Catalog) -> T) -> T {
-        let result = change(&mut self.catalog());
+        let mut catalog = self.catalog();
+        let result = change(&mut catalog);
+        catalog.status.revision += 1;
+        drop(catalog);
         // A full channel has the news already.
         let _ = self.changes.try_send(());
         result
@@ -255,8 +258,11 @@ impl Deref for Task {
 
 impl Drop for Task {
     fn drop(&mut self) {
-        self.caught_up();
-        self.shared.change(|catalog| catalog.status.running -= 1);
+        // One change, since each makes the explorer diagnose again.
+        self.shared.change(|catalog| {
+            catalog.status.loading -= usize::from(self.is_loading);
+            catalog.status.running -= 1;
+        });
         self.shared.idle.notify_all();
     }
 }

@@ -69,6 +69,10 @@ impl Bits {
         self.words[index / 64] |= 1 << (index % 64);
     }
 
+    pub fn remove(&mut self, index: usize) {
+        self.words[index / 64] &= !(1 << (index % 64));
+    }
+
     pub fn count(&self) -> usize {
         self.words
             .iter()

@@ -7,7 +7,7 @@ use string_interner::backend::StringBackend;
 use string_interner::symbol::SymbolU32;
 use string_interner::{StringInterner, Symbol};
 
-use super::{Bits, Numbers};
+use super::{Bits, Numbers, Times};
 use crate::bytes::equals;
 use crate::kube::alias::{self, Alias};
 use crate::kube::milestone::{Milestone, Step};
@@ -28,14 +28,14 @@ pub struct Facts {
     /// What its records say of who is who, each once.
     pub(super) aliases: Box<[Alias]>,
     timed: Box<[u16]>,
-    durations: Box<[Nanos]>,
+    durations: Times,
     steps: Box<[(u16, Step)]>,
 }
 
 impl Facts {
     pub fn duration(&self, index: usize) -> Option<Nanos> {
         let at = self.timed.binary_search(&(index as u16)).ok()?;
-        Some(self.durations[at])
+        Some(self.durations.at(at))
     }
 
     pub fn facets(&self, index: usize) -> Facets<'_> {
@@ -70,8 +70,8 @@ impl Facts {
     }
 
     pub fn durations(&self) -> impl Iterator<Item = (usize, Nanos)> {
-        let indices = self.timed.iter().map(|&index| usize::from(index));
-        indices.zip(self.durations.iter().copied())
+        let indices = self.timed.iter().enumerate();
+        indices.map(|(at, &index)| (index.into(), self.durations.at(at)))
     }
 
     /// The records with any of these kinds.
@@ -303,7 +303,7 @@ impl FactsBuilder {
             aliases: self.aliases.into(),
             steps: self.steps.as_slice().into(),
             timed: self.timed.as_slice().into(),
-            durations: self.durations.as_slice().into(),
+            durations: Times::new(&self.durations),
         }
     }
 }

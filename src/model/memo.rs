@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{Part, Snapshot};
+use super::{Life, Part, Snapshot};
 
 /// Tells work that its result is no longer wanted.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,8 @@ impl std::fmt::Display for Cancelled {
 
 impl std::error::Error for Cancelled {}
 
-/// The results of one piece of work for the parts of the last snapshot, in their order.
+/// The results of one piece of work for the parts of the last snapshot, in their order. After
+/// those come the ones that only other snapshots have, since work on an older one can come late.
 pub struct Memo<T> {
     results: Mutex<Vec<PartResult<T>>>,
 }
@@ -45,6 +46,7 @@ pub struct Memo<T> {
 /// A result, and the id of the part that it is for.
 struct PartResult<T> {
     part: u64,
+    life: Life,
     result: Arc<T>,
 }
 
@@ -70,15 +72,20 @@ impl<T: Send + Sync> Memo<T> {
         // Most parts are where they were, and need no look-up.
         let pairs = kept.iter().zip(parts);
         let unmoved = pairs.take_while(|(old, part)| old.part == part.id).count();
-        let moved = kept.drain(unmoved..);
-        let mut results: HashMap<u64, Arc<T>> = moved.map(|old| (old.part, old.result)).collect();
+        let moved = kept.drain(unmoved..).filter(|old| old.life.goes_on());
+        let mut results = HashMap::from_iter(moved.map(|old| (old.part, old)));
 
         let missing: Vec<usize> = (unmoved..parts.len())
             .filter(|&at| !results.contains_key(&parts[at].id))
             .collect();
         let compute = |&at: &usize| {
             cancel.check().ok()?;
-            Some((parts[at].id, Arc::new(work(at, &parts[at]))))
+            let part = &parts[at];
+            Some(PartResult {
+                part: part.id,
+                life: part.life(),
+                result: Arc::new(work(at, part)),
+            })
         };
         // One part is not worth waiting for the pool, which may be busy loading.
         let computed: Vec<_> = if missing.len() > 1 {
@@ -88,19 +95,17 @@ impl<T: Send + Sync> Memo<T> {
         } else {
             missing.iter().filter_map(compute).collect()
         };
-        results.extend(computed);
+        results.extend(computed.into_iter().map(|new| (new.part, new)));
 
         for part in &parts[unmoved..] {
-            if let Some(result) = results.remove(&part.id) {
-                kept.push(PartResult {
-                    part: part.id,
-                    result,
-                });
-            }
+            kept.extend(results.remove(&part.id));
         }
-        if kept.len() < parts.len() {
+        let is_whole = kept.len() == parts.len();
+        kept.extend(results.into_values());
+        if !is_whole {
             return Err(Cancelled);
         }
-        Ok(kept.iter().map(|kept| kept.result.clone()).collect())
+        let own = kept[..parts.len()].iter();
+        Ok(own.map(|kept| kept.result.clone()).collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::Numbers;
 use super::clock::Clock;
@@ -37,6 +37,16 @@ pub struct Part {
     /// Absent where the records are in time order already.
     order: OnceLock<Option<Order>>,
     bursts: OnceLock<Box<[(Nanos, Nanos)]>>,
+    life: Arc<()>,
+}
+
+/// Tells whether any snapshot still has a part, and so whether results for it are worth keeping.
+pub struct Life(Weak<()>);
+
+impl Life {
+    pub fn goes_on(&self) -> bool {
+        self.0.strong_count() > 0
+    }
 }
 
 /// For each place in time order, how far the record that comes there lies from it in the log.
@@ -92,6 +102,7 @@ impl Part {
             clock,
             order: OnceLock::new(),
             bursts: OnceLock::new(),
+            life: Arc::default(),
         };
         let mut bounds = vec![part.time(0)];
         for anchor in [Anchor::Utc, Anchor::Local, Anchor::Yearless] {
@@ -107,6 +118,10 @@ impl Part {
         part.earliest = bounds.iter().copied().min().unwrap_or_default();
         part.latest = bounds.iter().copied().max().unwrap_or_default();
         part
+    }
+
+    pub fn life(&self) -> Life {
+        Life(Arc::downgrade(&self.life))
     }
 
     pub(super) fn standing(&self) -> Standing {

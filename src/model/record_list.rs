@@ -75,6 +75,18 @@ impl RecordList {
         Some(self.stretches.first()?.first)
     }
 
+    /// The one that was added after so many others.
+    pub fn at(&self, place: usize) -> RecordId {
+        let begun = self
+            .stretches
+            .partition_point(|one| one.start as usize <= place);
+        let first = self.stretches[begun - 1].first;
+        RecordId {
+            offset: first.offset + u32::from(self.distances[place]),
+            ..first
+        }
+    }
+
     pub fn contains(&self, id: RecordId) -> bool {
         self.stretches().any(|(stretch, distances)| {
             let distance = stretch.distance_to(id);
@@ -139,6 +151,7 @@ mod tests {
         fn it_holds_what_a_vector_does(ids in prop::collection::vec(id(), 0..40), other in id()) {
             let list = RecordList::from_iter(ids.iter().copied());
             prop_assert_eq!(&Vec::from_iter(list.iter()), &ids);
+            prop_assert!((0..ids.len()).all(|place| list.at(place) == ids[place]));
             prop_assert_eq!(list.contains(other), ids.contains(&other));
             let union = RecordList::union([&list, &list].into_iter());
             prop_assert!(union.iter().eq(BTreeSet::from_iter(ids)));

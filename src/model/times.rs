@@ -1,42 +1,43 @@
-//! A chunk's column of times, in four bytes a record where that loses nothing.
+//! A column of times or durations, in four bytes each where that loses nothing.
 
 use crate::time::Nanos;
 
 const MICRO: u64 = 1000;
 
-/// Each record's time as logged.
-pub(super) enum Times {
+pub enum Times {
     /// Most loggers write no finer than microseconds, and a busy log fills a chunk within the hour.
+    /// Durations are often finer, but lie within seconds of each other.
     Narrow {
-        earliest: Nanos,
-        micros: Box<[u32]>,
+        least: Nanos,
+        unit: u32,
+        units: Box<[u32]>,
     },
     Wide(Box<[Nanos]>),
 }
 
 impl Times {
     pub fn new(times: &[Nanos]) -> Self {
-        let earliest = times.iter().copied().min().unwrap_or(0);
-        let mut is_exact = true;
-        let narrow = |time: &Nanos| {
-            let later = time.abs_diff(earliest);
-            let micros = (later / MICRO) as u32;
-            is_exact &= u64::from(micros) * MICRO == later;
-            micros
-        };
-        let micros = times.iter().map(narrow).collect();
-        if is_exact {
-            Self::Narrow { earliest, micros }
-        } else {
-            Self::Wide(times.into())
-        }
+        let least = times.iter().copied().min().unwrap_or(0);
+        let narrow = Self::in_units::<MICRO>(times, least);
+        let narrow = narrow.or_else(|| Self::in_units::<1>(times, least));
+        narrow.unwrap_or_else(|| Self::Wide(times.into()))
+    }
+
+    fn in_units<const UNIT: u64>(times: &[Nanos], least: Nanos) -> Option<Self> {
+        let count = |time: &Nanos| (time.abs_diff(least) / UNIT) as u32;
+        let is_exact = |time: &Nanos| u64::from(count(time)) * UNIT == time.abs_diff(least);
+        times.iter().all(is_exact).then(|| Self::Narrow {
+            least,
+            unit: UNIT as u32,
+            units: times.iter().map(count).collect(),
+        })
     }
 
     #[inline]
     pub fn at(&self, index: usize) -> Nanos {
         match self {
-            Self::Narrow { earliest, micros } => {
-                earliest + Nanos::from(micros[index]) * MICRO as Nanos
+            Self::Narrow { least, unit, units } => {
+                least + Nanos::from(units[index]) * Nanos::from(*unit)
             }
             Self::Wide(times) => times[index],
         }
@@ -52,7 +53,8 @@ mod tests {
     fn times_come_back_exactly_however_they_are_kept() {
         for (times, is_narrow) in [
             ([DAY + 2007, DAY + 7, DAY + HOUR + 7], true),
-            ([DAY, DAY + 1, DAY], false),
+            ([DAY, DAY + 1, DAY], true),
+            ([DAY, DAY + 1, DAY + HOUR], false),
             ([DAY, DAY + 2 * HOUR, DAY], false),
             ([-DAY, 0, Nanos::MAX], false),
         ] {

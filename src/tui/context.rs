@@ -51,23 +51,14 @@ pub struct Context {
     changes: u64,
     latest: Job<(), Arc<Snapshot>>,
     /// What the views are held at while following is paused.
-    paused: Option<VersionedSnapshot>,
+    paused: Option<Arc<Snapshot>>,
     selected: Job<String, Selected>,
-}
-
-/// A snapshot, and a number that is different for each one.
-#[derive(Clone)]
-struct VersionedSnapshot {
-    snapshot: Arc<Snapshot>,
-    version: u64,
 }
 
 /// A query's records. The user may have changed the query since.
 struct Selected {
     scope: Scope,
     query: Arc<str>,
-    /// That of its snapshot.
-    version: u64,
 }
 
 impl Context {
@@ -117,28 +108,28 @@ impl Context {
         self.latest
             .want(&self.waker, (), self.changes, || take_snapshot);
 
-        let Some(shown) = self.paused.clone().or_else(|| self.latest_versioned()) else {
+        let Some(shown) = self.paused.clone().or_else(|| self.latest().cloned()) else {
             return;
         };
+        // News can come after the snapshot that has it, which must not start everything again.
+        let revision = shown.status.revision;
         let analyst = self.analyst.clone();
         let selector = self.selector.clone();
         let select = move |cancel: &Cancel| {
             Ok(Selected {
-                scope: analyst.scope(&shown.snapshot, &selector, cancel)?,
+                scope: analyst.scope(&shown, &selector, cancel)?,
                 query: selector.query.text().into(),
-                version: shown.version,
             })
         };
         let query = self.query().text().to_owned();
-        self.selected
-            .want(&self.waker, query, shown.version, || select);
+        self.selected.want(&self.waker, query, revision, || select);
 
         // Half-read logs would show programs as starting or dead.
         if let Some(selected) = self.selected.get().filter(|_| !self.is_loading()) {
             let prepare = || on_worker(&selected.scope, health::health);
             let until = selected.scope.until;
-            self.health
-                .want(&self.waker, until, selected.version, prepare);
+            let revision = selected.scope.snapshot.status.revision;
+            self.health.want(&self.waker, until, revision, prepare);
         }
         let is_whole = self.scope().is_some_and(|scope| !scope.is_filtered());
         if is_whole && !self.is_loading() {
@@ -206,13 +197,6 @@ impl Context {
         self.latest.get().map(Arc::as_ref)
     }
 
-    fn latest_versioned(&self) -> Option<VersionedSnapshot> {
-        Some(VersionedSnapshot {
-            snapshot: self.latest()?.clone(),
-            version: self.latest.serial(),
-        })
-    }
-
     pub fn query(&self) -> &Query {
         &self.selector.query
     }
@@ -270,14 +254,14 @@ impl Context {
 
     /// While paused, how many records have come since.
     pub fn held_back(&self) -> Option<usize> {
-        let shown = self.paused.as_ref()?.snapshot.records;
+        let shown = self.paused.as_ref()?.records;
         Some(self.latest()?.records.saturating_sub(shown))
     }
 
     pub fn toggle_pause(&mut self) {
         self.paused = match self.paused {
             Some(_) => None,
-            None => self.latest_versioned(),
+            None => self.latest().cloned(),
         };
     }
 

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::events::{self, Event};
-use super::slow::{SlowRequest, SlowRequests};
+use super::pack::SlowRequest;
+use super::slow::SlowRequests;
 use super::stored;
 use crate::analysis::axis::joined;
 use crate::analysis::{Scope, findings, least};
@@ -29,7 +31,8 @@ pub struct Spread {
 }
 
 impl Spread {
-    pub fn new(mut durations: Vec<Nanos>) -> Self {
+    /// This reorders them.
+    pub fn new(durations: &mut [Nanos]) -> Self {
         let count = durations.len();
         let total = durations.iter().copied().fold(0, Nanos::saturating_add);
         let mut percentile = |percent: usize| match (count * percent).div_ceil(100) {
@@ -43,11 +46,6 @@ impl Spread {
             longest: percentile(100),
             total,
         }
-    }
-
-    fn among(requests: &[SlowRequest], is_counted: impl Fn(&SlowRequest) -> bool) -> Self {
-        let counted = requests.iter().filter(|request| is_counted(request));
-        Self::new(counted.map(SlowRequest::duration).collect())
     }
 }
 
@@ -66,11 +64,11 @@ pub struct Prefix {
     pub text: Option<String>,
     pub spread: Spread,
     /// As [`SlowRequest::prefix`] gives it.
-    pub digest: Option<u64>,
+    pub digest: Option<NonZeroU64>,
 }
 
 /// What the etcd view and command show. Each record in it is of one of its members.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Latency {
     snapshot: Arc<Snapshot>,
     pub requests: SlowRequests,
@@ -92,7 +90,11 @@ pub struct Latency {
 impl Latency {
     /// The place in `members` of the one that logged a record.
     pub fn member_place(&self, record: RecordId) -> usize {
-        self.places.get(&record.source).copied().unwrap_or(0)
+        self.place_of_log(record.source)
+    }
+
+    pub fn place_of_log(&self, log: SourceId) -> usize {
+        self.places.get(&log).copied().unwrap_or(0)
     }
 
     /// The place in `members` of the one that has any of some logs.
@@ -105,17 +107,17 @@ impl Latency {
     }
 
     /// This reads it from the request's records.
-    pub fn key(&self, request: &SlowRequest) -> Option<String> {
+    pub fn key(&self, request: SlowRequest<'_>) -> Option<String> {
         self.requests.key(&self.snapshot, request)
     }
 
     /// Of each member's requests, in the order of `members`.
     pub fn member_spreads(&self) -> Vec<Spread> {
         let mut durations = vec![Vec::new(); self.members.len()];
-        for request in &self.requests.all {
-            durations[self.member_place(request.lead)].push(request.duration());
+        for request in self.requests.iter() {
+            durations[self.place_of_log(request.source())].push(request.duration());
         }
-        durations.into_iter().map(Spread::new).collect()
+        durations.iter_mut().map(|own| Spread::new(own)).collect()
     }
 
     pub fn event_counts(&self) -> BTreeMap<EventKind, usize> {
@@ -127,7 +129,7 @@ impl Latency {
     }
 
     fn find_members(&mut self, snapshot: &Snapshot) {
-        let in_requests = self.requests.leads_and_other_members();
+        let in_requests = self.requests.records_of_each_log();
         let in_events = self.events.iter().flat_map(|event| &event.records);
         let mut seen = HashSet::default();
         let mut previous = None;
@@ -182,7 +184,8 @@ impl Latency {
             }
         }
         // Work is logged as it ends, so it can begin well before the records that tell of it.
-        let requests = self.requests.all.iter().map(|one| (one.start, one.end));
+        let requests = self.requests.iter();
+        let requests = requests.map(|one| (one.start(), one.start() + one.duration()));
         let events = self.events.iter().map(|one| (one.start, one.start));
         self.spans.extend(joined(requests.chain(events)));
     }
@@ -197,35 +200,25 @@ pub fn scan(scope: &Scope) -> Result<(), Cancelled> {
 }
 
 pub fn latency(scope: &Scope) -> Result<Latency, Cancelled> {
-    let mut latency = summarise(scope, SlowRequests::sort)?;
+    let mut latency = summary(scope)?;
     latency.find_spans(scope);
     Ok(latency)
 }
 
-/// The figures alone: it has no spans, and its requests are not in time order.
+/// The figures alone: it has no spans.
 pub fn summary(scope: &Scope) -> Result<Latency, Cancelled> {
-    summarise(scope, |_| ())
-}
-
-fn summarise(scope: &Scope, arrange: fn(&mut SlowRequests)) -> Result<Latency, Cancelled> {
     scan(scope)?;
     let known = scope.collect(&scope.analyst.etcd)?;
-    let mut requests = SlowRequests::merge(scope, &known)?;
-    arrange(&mut requests);
+    let requests = SlowRequests::merge(scope, &known)?;
     let of_events = known.iter().flat_map(|(_, records)| &records.events);
     let mut events = events::merge(&scope.snapshot, of_events);
     events.retain(|event| event.records.iter().any(|&id| scope.shows(id)));
-    let all = &requests.all;
-    let sum_up = || Latency {
-        snapshot: scope.snapshot.clone(),
-        all: Spread::among(all, |_| true),
-        reads: Spread::among(all, |request| request.operation.is_read()),
-        writes: Spread::among(all, |request| !request.operation.is_read()),
-        slowest: slowest(all),
-        ..Latency::default()
-    };
-    let (summary, prefixes) = rayon::join(sum_up, || prefixes(&scope.snapshot, &requests));
+    let (summary, prefixes) = rayon::join(
+        || sum_up(&requests),
+        || prefixes(&scope.snapshot, &requests),
+    );
     let mut latency = Latency {
+        snapshot: scope.snapshot.clone(),
         prefixes,
         requests,
         events,
@@ -235,42 +228,77 @@ fn summarise(scope: &Scope, arrange: fn(&mut SlowRequests)) -> Result<Latency, C
     Ok(latency)
 }
 
-fn slowest(requests: &[SlowRequest]) -> Vec<usize> {
-    let rank = |one: &SlowRequest| {
-        (
-            Reverse(one.duration()),
-            one.lead.source,
-            one.start,
-            one.lead,
-        )
+/// The spreads and the slowest requests.
+fn sum_up(requests: &SlowRequests) -> Latency {
+    let mut durations = vec![0; requests.len()];
+    // Reads fill it from the front, and writes from the back.
+    let mut unfilled = 0..durations.len();
+    for request in requests.iter() {
+        let place = match request.operation().is_read() {
+            true => unfilled.next(),
+            false => unfilled.next_back(),
+        };
+        durations[place.unwrap_or(0)] = request.duration();
+    }
+    let (reads, writes) = durations.split_at_mut(unfilled.start);
+    Latency {
+        reads: Spread::new(reads),
+        writes: Spread::new(writes),
+        all: Spread::new(&mut durations),
+        slowest: slowest(requests, &mut durations),
+        ..Latency::default()
+    }
+}
+
+fn slowest(requests: &SlowRequests, durations: &mut [Nanos]) -> Vec<usize> {
+    let shortest = match durations.len().checked_sub(LISTED) {
+        Some(unlisted) => *durations.select_nth_unstable(unlisted).1,
+        None => 0,
     };
-    let slowest = least(requests.iter().map(rank).zip(0..), LISTED);
-    slowest.into_iter().map(|(_, place)| place).collect()
+    let rank = |one: SlowRequest<'_>| {
+        let order = (one.source(), one.start(), one.lead());
+        (Reverse(one.duration()), order, one.place())
+    };
+    let slow = requests.iter().filter(|one| one.duration() >= shortest);
+    let slowest = least(slow.map(rank), LISTED);
+    slowest.into_iter().map(|(.., place)| place).collect()
+}
+
+/// The requests under one prefix.
+#[derive(Default)]
+struct PrefixSum {
+    total: Nanos,
+    count: u32,
+    /// The place of one of them.
+    example: u32,
 }
 
 fn prefixes(snapshot: &Snapshot, requests: &SlowRequests) -> Vec<Prefix> {
-    let mut totals = HashMap::<Option<u64>, Nanos>::default();
-    for request in &requests.all {
-        let total = totals.entry(request.prefix()).or_default();
-        *total = total.saturating_add(request.duration());
+    let mut sums = HashMap::<Option<NonZeroU64>, PrefixSum>::default();
+    for request in requests.iter() {
+        let sum = sums.entry(request.prefix()).or_default();
+        sum.total = sum.total.saturating_add(request.duration());
+        sum.count += 1;
+        sum.example = request.place() as u32;
     }
-    let ranked = totals
-        .into_iter()
-        .map(|(digest, sum)| (Reverse(sum), digest));
-    let listed = least(ranked, LISTED).into_iter();
-    let mut groups = HashMap::from_iter(listed.map(|(_, digest)| (digest, (None, Vec::new()))));
-    for request in &requests.all {
-        if let Some((first, durations)) = groups.get_mut(&request.prefix()) {
-            first.get_or_insert(request);
+    let ranked = sums
+        .iter()
+        .map(|(&digest, sum)| (Reverse(sum.total), digest));
+    let mut listed = HashMap::default();
+    for (_, digest) in least(ranked, LISTED) {
+        listed.insert(digest, Vec::with_capacity(sums[&digest].count as usize));
+    }
+    for request in requests.iter() {
+        if let Some(durations) = listed.get_mut(&request.prefix()) {
             durations.push(request.duration());
         }
     }
     let mut prefixes = Vec::new();
-    for (digest, (first, durations)) in groups {
-        let key = first.and_then(|request| requests.key(snapshot, request));
+    for (digest, mut durations) in listed {
+        let key = requests.key(snapshot, requests.at(sums[&digest].example as usize));
         prefixes.push(Prefix {
             text: key.map(|key| stored::prefix(&key).to_owned()),
-            spread: Spread::new(durations),
+            spread: Spread::new(&mut durations),
             digest,
         });
     }

@@ -301,25 +301,25 @@ fn count_before(times: &[(Nanos, usize)], time: Nanos, guess: usize) -> usize {
 }
 
 /// What tells whether a request is another member's account of the same write.
-pub(super) trait Account {
-    fn source(&self) -> SourceId;
+pub(super) trait Account: Copy {
+    fn source(self) -> SourceId;
 
     /// The fuller account is the lesser.
-    fn brevity(&self) -> (bool, Reverse<Nanos>);
+    fn brevity(self) -> (bool, Reverse<Nanos>);
 
-    fn has_same_key(&self, other: &Self) -> bool;
+    fn has_same_key(self, other: Self) -> bool;
 }
 
-impl Account for Request {
-    fn source(&self) -> SourceId {
+impl Account for &Request {
+    fn source(self) -> SourceId {
         self.lead().source
     }
 
-    fn brevity(&self) -> (bool, Reverse<Nanos>) {
+    fn brevity(self) -> (bool, Reverse<Nanos>) {
         (self.is_bare_apply(), Reverse(self.duration()))
     }
 
-    fn has_same_key(&self, other: &Self) -> bool {
+    fn has_same_key(self, other: Self) -> bool {
         self.key == other.key
     }
 }
@@ -334,20 +334,20 @@ pub(super) struct Write {
 
 /// Every member applies a write, and each slow one logs it under the same id. Visits the place of
 /// the fullest account with that of each other.
-pub(super) fn each_repeat(
-    requests: &[impl Account],
+pub(super) fn each_repeat<A: Account>(
+    account_at: impl Fn(usize) -> A,
     mut writes: Vec<Write>,
     mut visit: impl FnMut(usize, usize),
 ) {
+    let account = |write: &Write| account_at(write.place as usize);
     writes.sort_unstable();
     for same in writes.chunk_by_mut(|one, next| one.id == next.id) {
-        same.sort_by_key(|write| requests[write.place as usize].brevity());
-        let fullest = same[0].place as usize;
-        for other in same[1..].iter().map(|write| write.place as usize) {
-            if requests[other].has_same_key(&requests[fullest])
-                && requests[other].source() != requests[fullest].source()
-            {
-                visit(fullest, other);
+        same.sort_by_key(|write| account(write).brevity());
+        for write in &same[1..] {
+            let fullest = account(&same[0]);
+            let other = account(write);
+            if other.has_same_key(fullest) && other.source() != fullest.source() {
+                visit(same[0].place as usize, write.place as usize);
             }
         }
     }
@@ -363,9 +363,11 @@ pub fn join_across_members(requests: &mut Vec<Request>) {
     };
     let writes = requests.iter().zip(0..).filter_map(write).collect();
     let mut repeats = Vec::new();
-    each_repeat(requests, writes, |fullest, other| {
-        repeats.push((fullest, other))
-    });
+    each_repeat(
+        |place| &requests[place],
+        writes,
+        |fullest, other| repeats.push((fullest, other)),
+    );
     for (fullest, other) in repeats {
         let records = std::mem::take(&mut requests[other].records);
         requests[fullest].records.extend(records);

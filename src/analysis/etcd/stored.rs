@@ -1,4 +1,4 @@
-//! What is kept of each part's etcd records. A request's record takes 24 bytes, and has no text.
+//! What is kept of each part's etcd records. A request's record takes 14 or 22 bytes, and no text.
 
 use std::hash::BuildHasher;
 use std::iter::successors;
@@ -28,8 +28,9 @@ impl KeyDigest {
         Self(NonZeroU64::MIN | (hash(prefix(key)) << Self::KEY_BITS | of_key))
     }
 
-    pub fn prefix(self) -> u64 {
-        self.0.get() >> Self::KEY_BITS
+    /// The same for all keys with its prefix.
+    pub fn prefix(self) -> NonZeroU64 {
+        self.0 | ((1 << Self::KEY_BITS) - 1)
     }
 }
 
@@ -48,51 +49,33 @@ pub fn prefix(key: &str) -> &str {
 
 /// An [`EtcdRecord`] of a request, without what its part knows.
 #[derive(Clone, Copy)]
-pub struct StoredRecord {
+#[repr(Rust, packed(2))]
+struct StoredRecord {
     key: Option<KeyDigest>,
-    /// The id of its write, or else how long before it was logged it began. A record with an id
-    /// states no start.
-    number: u64,
-    has_write_id: bool,
     index: u16,
+    number: Option<Number>,
     role: Role,
     operation: Operation,
     has_failed: bool,
 }
 
+/// What a record's number is. A record with an id states no start.
+#[derive(Clone, Copy)]
+enum Number {
+    WriteId,
+    /// How long before it was logged it began, where that is not its duration.
+    Age,
+}
+
 impl StoredRecord {
-    fn new(record: &EtcdRecord<KeyDigest>, part: &Part, index: usize) -> Self {
-        let age = part.time(index) - record.start;
-        Self {
-            key: record.key,
-            number: record.write_id().unwrap_or(age.cast_unsigned()),
-            has_write_id: record.write_id().is_some(),
-            index: index as u16,
-            role: record.role,
-            operation: record.operation,
-            has_failed: record.has_failed,
-        }
-    }
-
-    /// The records are some of the part's, in its order.
-    pub fn restore_all(
-        records: &[Self],
-        part: &Part,
-    ) -> impl Iterator<Item = EtcdRecord<KeyDigest>> {
-        let mut durations = part.facts().durations().peekable();
-        records.iter().map(move |record| {
-            let index = usize::from(record.index);
-            while durations.next_if(|&(own, _)| own < index).is_some() {}
-            let own = durations.next_if(|&(own, _)| own == index);
-            record.restore(part, own.map_or(0, |(_, took)| took.max(0)))
-        })
-    }
-
-    fn restore(&self, part: &Part, duration: Nanos) -> EtcdRecord<KeyDigest> {
+    /// `number` is only read if it has one.
+    #[inline]
+    fn restore(self, part: &Part, duration: Nanos, number: u64) -> EtcdRecord<KeyDigest> {
         let index = self.index.into();
-        let (age, detail): (Nanos, Detail) = match self.has_write_id {
-            true => (duration, Detail::WriteId(self.number)),
-            false => (self.number.cast_signed(), Detail::None),
+        let (age, detail) = match self.number {
+            Some(Number::WriteId) => (duration, Detail::WriteId(number)),
+            Some(Number::Age) => (number.cast_signed(), Detail::None),
+            None => (duration, Detail::None),
         };
         let start = part.time(index) - age;
         EtcdRecord {
@@ -111,16 +94,71 @@ impl StoredRecord {
 /// One part's records, each list in the order logged.
 #[derive(Default)]
 pub struct PartRecords {
-    pub requests: Vec<StoredRecord>,
+    requests: Vec<StoredRecord>,
+    /// Those of the requests that have one.
+    numbers: Vec<u64>,
     pub events: Vec<EtcdRecord<KeyDigest>>,
+}
+
+impl PartRecords {
+    /// How many records of requests it has.
+    pub fn len(&self) -> usize {
+        self.requests.len()
+    }
+
+    /// The records of requests, after the first so many.
+    pub fn restore(
+        &self,
+        part: &Part,
+        skipped: usize,
+    ) -> impl Iterator<Item = EtcdRecord<KeyDigest>> {
+        let (before, records) = self.requests.split_at(skipped);
+        let taken = before.iter().filter(|one| one.number.is_some()).count();
+        let mut numbers = self.numbers[taken..].iter().copied();
+        let mut durations = part.facts().durations().peekable();
+        records.iter().map(move |record| {
+            let index = usize::from(record.index);
+            while durations.next_if(|&(own, _)| own < index).is_some() {}
+            let own = durations.next_if(|&(own, _)| own == index);
+            let duration = own.map_or(0, |(_, took)| took.max(0));
+            let number = record.number.and_then(|_| numbers.next());
+            record.restore(part, duration, number.unwrap_or(0))
+        })
+    }
+
+    fn add(&mut self, record: &EtcdRecord<KeyDigest>, part: &Part, index: usize) {
+        let logged = part.time(index);
+        let (kind, number) = match record.write_id() {
+            Some(id) => Some((Number::WriteId, id)),
+            None if record.end == logged => None,
+            None => Some((Number::Age, (logged - record.start).cast_unsigned())),
+        }
+        .unzip();
+        self.numbers.extend(number);
+        self.requests.push(StoredRecord {
+            key: record.key,
+            index: index as u16,
+            number: kind,
+            role: record.role,
+            operation: record.operation,
+            has_failed: record.has_failed,
+        });
+    }
+}
+
+/// Where a record is among the requests, and where its number is if it has one.
+#[derive(Clone, Copy)]
+struct Place {
+    request: u16,
+    number: u16,
 }
 
 /// A part's [`PartRecords`] in the making.
 #[derive(Default)]
 pub struct Draft {
     records: PartRecords,
-    /// The place among the requests of each apply warning that is no repeat.
-    applies: Vec<Option<u16>>,
+    /// That of each apply warning that is no repeat.
+    applies: Vec<Option<Place>>,
 }
 
 /// Collects each part's [`PartRecords`].
@@ -142,30 +180,39 @@ impl Collector for EtcdRecords {
         let Some(record) = EtcdRecord::read(part, index, entry, facets, KeyDigest::new) else {
             return;
         };
-        let PartRecords { requests, events } = &mut draft.records;
-        if requests.is_empty() {
-            requests.reserve(part.len() - index);
+        let records = &mut draft.records;
+        if records.requests.is_empty() {
+            records.requests.reserve(part.len() - index);
+            records.numbers.reserve(part.len() - index);
             draft.applies.resize(part.len(), None);
         }
         if record.role == Role::Apply {
-            draft.applies[index] = Some(requests.len() as u16);
+            draft.applies[index] = Some(Place {
+                request: records.requests.len() as u16,
+                number: records.numbers.len() as u16,
+            });
         }
         match record.role {
-            Role::Event(_) => events.push(record),
+            Role::Event(_) => records.events.push(record),
             Role::ReadLoop => {}
-            _ => requests.push(StoredRecord::new(&record, part, index)),
+            _ => records.add(&record, part, index),
         }
     }
 
     fn copy(&self, draft: &mut Draft, index: usize, repeat: &Repeat<'_>) -> bool {
         // The others state when they began, which is then another while ago.
-        let Some(&Some(at)) = draft.applies.get(repeat.original) else {
+        let Some(&Some(place)) = draft.applies.get(repeat.original) else {
             return false;
         };
-        let requests = &mut draft.records.requests;
-        requests.push(StoredRecord {
+        let records = &mut draft.records;
+        let original = records.requests[usize::from(place.request)];
+        if original.number.is_some() {
+            let number = records.numbers[usize::from(place.number)];
+            records.numbers.push(number);
+        }
+        records.requests.push(StoredRecord {
             index: index as u16,
-            ..requests[usize::from(at)]
+            ..original
         });
         true
     }
@@ -174,6 +221,7 @@ impl Collector for EtcdRecords {
         // Copied to fit: shrinking in place would leave holes all over the heap.
         PartRecords {
             requests: records.requests.to_vec(),
+            numbers: records.numbers.to_vec(),
             events: records.events.to_vec(),
         }
     }

@@ -19,15 +19,15 @@ pub struct Bucket {
 /// One track for each member, in their order, and one bucket for each column.
 pub fn tracks(latency: &Latency, axis: &Axis) -> Vec<Vec<Bucket>> {
     let mut tracks = vec![vec![Bucket::default(); axis.width]; latency.members.len()];
-    for (place, request) in latency.requests.all.iter().enumerate() {
-        let Some(column) = axis.column_of(request.start) else {
+    for request in latency.requests.iter() {
+        let Some(column) = axis.column_of(request.start()) else {
             continue;
         };
-        let bucket = &mut tracks[latency.member_place(request.lead)][column];
+        let bucket = &mut tracks[latency.place_of_log(request.source())][column];
         bucket.requests += 1;
         if request.duration() >= bucket.longest {
             bucket.longest = request.duration();
-            bucket.slowest = Some(place);
+            bucket.slowest = Some(request.place());
         }
     }
     let gravest_first = |place: usize| {

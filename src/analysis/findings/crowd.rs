@@ -3,7 +3,7 @@
 //! A crowd has one verdict, status and program, and lies close together in time. Its records and
 //! subjects are all counted, but its cause is sought only for the episode that stands for it.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -144,7 +144,7 @@ fn join<'a>(cluster: &Cluster<'a>, lead: &mut Episode<'a>, mut other: Episode<'a
     sums.longest_span = sums.longest_span.max(other.judged.span());
     let open = seen.closed(cluster) - other.judged.start;
     sums.longest_open = sums.longest_open.max(open);
-    sums.subjects.extend(seen.subject.as_deref().map(digest));
+    sums.subjects.extend(seen.name);
     if other.signature.per_endpoint {
         sums.endpoints.extend(seen.called.only().map(digest));
     }
@@ -152,28 +152,31 @@ fn join<'a>(cluster: &Cluster<'a>, lead: &mut Episode<'a>, mut other: Episode<'a
     lead.crowd = crowd;
 }
 
-fn digest(name: impl std::hash::Hash) -> u64 {
+fn digest(name: impl Hash) -> u64 {
     FixedState::default().hash_one(name)
 }
 
 /// How many subjects only the crowds of some episodes have.
 pub fn unnamed_subjects(group: &[&Episode<'_>]) -> usize {
-    let named = group.iter().filter_map(|one| one.seen.subject.as_deref());
+    let named = group.iter().filter_map(|one| one.seen.name);
     let crowds = group.iter().filter_map(|one| one.crowd.as_ref());
-    only_in(crowds.flat_map(|crowd| &crowd.subjects), named.map(digest))
+    only_in(crowds.map(|crowd| &crowd.subjects[..]), named)
 }
 
 /// The same of endpoints, where the signature keeps them apart.
 pub fn unnamed_endpoints(group: &[&Episode<'_>]) -> usize {
     let named = group.iter().filter_map(|one| one.seen.called.only());
     let crowds = group.iter().filter_map(|one| one.crowd.as_ref());
-    only_in(crowds.flat_map(|crowd| &crowd.endpoints), named.map(digest))
+    only_in(crowds.map(|crowd| &crowd.endpoints[..]), named.map(digest))
 }
 
-fn only_in<'a>(all: impl Iterator<Item = &'a u64>, named: impl Iterator<Item = u64>) -> usize {
-    let mut all: Vec<u64> = all.copied().collect();
+fn only_in<'a, T: Copy + Ord + Hash + 'a>(
+    lists: impl Iterator<Item = &'a [T]>,
+    named: impl Iterator<Item = T>,
+) -> usize {
+    let mut all = Vec::from_iter(lists).concat();
     all.sort_unstable();
     all.dedup();
-    let named: foldhash::HashSet<u64> = named.collect();
+    let named: foldhash::HashSet<T> = named.collect();
     all.iter().filter(|name| !named.contains(name)).count()
 }

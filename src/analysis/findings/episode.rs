@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::bursts::Name;
 use super::cluster::{Cluster, served_by};
 use super::outcome::Outcome;
 use super::report::{Basis, Remark};
@@ -19,6 +20,8 @@ pub struct Observation<'a> {
     pub loggers: Vec<&'a Instance>,
     /// Nothing where the subject is the program itself.
     pub subject: Option<Arc<str>>,
+    /// The subject's number, if a signature's match gave it.
+    pub name: Option<Name>,
     /// Where it failed, which is not where it was logged if a peer tells of it.
     pub nodes: Vec<&'a str>,
     pub all: Tally,
@@ -42,6 +45,7 @@ impl<'a> Observation<'a> {
         Self {
             loggers: vec![instance],
             subject: None,
+            name: None,
             nodes: Vec::from_iter(instance.identity.node.as_deref()),
             all,
             shares: Vec::new(),
@@ -226,8 +230,8 @@ pub struct Crowd {
     pub end: Nanos,
     pub longest_span: Nanos,
     pub longest_open: Nanos,
-    /// Hashes of their subjects, and of their endpoints if the signature keeps those apart.
-    pub subjects: Vec<u64>,
+    pub subjects: Vec<Name>,
+    /// Hashes of their endpoints, if the signature keeps those apart.
     pub endpoints: Vec<u64>,
 }
 

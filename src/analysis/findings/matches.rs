@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::bursts::{Kind, OpenBurst, OpenSection, Section, SharedNames, Thread};
+use super::bursts::{Kind, Member, OpenBurst, OpenSection, Section, SharedNames, Thread};
 use super::tally::{Called, Classes, Tally};
 use crate::analysis::scan::Collector;
 use crate::analysis::signatures::{Purpose, Signature, Signatures, Subject};
@@ -320,28 +320,31 @@ impl BurstCollector<'_> {
     fn add_record(&mut self, thread: Thread, index: usize, gap: Nanos) -> usize {
         let start = Tally::of_record(self.part, index).start;
         let bursts = &mut self.section.bursts;
-        let is_near = |&open: &usize| {
-            let last = bursts[open].records.last();
-            last.is_some_and(|&last| start - self.part.time(last.into()) <= gap)
-        };
+        let is_near = |&open: &usize| start - bursts[open].last <= gap;
         let open = self.open.get(&thread).copied().filter(is_near);
         let number = open.unwrap_or_else(|| {
             self.open.insert(thread.clone(), bursts.len());
             bursts.push(OpenBurst {
                 thread,
-                records: Vec::new(),
+                records: 0,
+                last: 0,
                 classes: Classes::default(),
                 called: Called::default(),
             });
             bursts.len() - 1
         });
-        bursts[number].records.push(index as u16);
+        bursts[number].records += 1;
+        bursts[number].last = self.part.time(index);
+        self.section.members.push(Member {
+            burst: number as u16,
+            index: index as u16,
+        });
         number
     }
 
     /// Notes the error of the record that was last added to a burst.
     fn classify(&mut self, burst: usize, index: usize, entry: LazyEntry<'_, '_>) {
-        let earlier = self.section.bursts[burst].records.len() - 1;
+        let earlier = usize::from(self.section.bursts[burst].records) - 1;
         if earlier < CLASSIFIED_RECORDS || earlier.is_multiple_of(CLASSIFIED_RECORDS) {
             let Fault { class, called } = self.fault(index, entry).clone();
             let burst = &mut self.section.bursts[burst];

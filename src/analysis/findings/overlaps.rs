@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::episode::Episode;
 use super::matches::Matches;
-use crate::model::Part;
+use crate::model::{Bits, Part};
 
 /// The owner of a burst that was dropped.
 const NO_EPISODE: u32 = u32::MAX;
@@ -25,19 +25,21 @@ impl Owners {
     pub fn new(matches: &[(&Part, Arc<Matches>)]) -> Self {
         let unowned = |(_, found): &(&Part, Arc<Matches>)| {
             let sections = found.sections.iter().filter(|_| found.shared.is_some());
-            Vec::from_iter(sections.map(|section| vec![NO_EPISODE; section.bursts.len()]))
+            Vec::from_iter(sections.map(|section| vec![NO_EPISODE; section.len()]))
         };
         Self(matches.iter().map(unowned).collect())
     }
 
-    pub fn set(&mut self, part: usize, section: usize, burst: u32, episode: usize) {
+    pub fn set(&mut self, part: usize, section: usize, burst: u16, episode: usize) {
         if let Some(owners) = self.0[part].get_mut(section) {
             owners[burst as usize] = episode as u32;
         }
     }
 
     pub fn note_overlaps(self, matches: &[(&Part, Arc<Matches>)], episodes: &mut [Episode<'_>]) {
-        let mut all = Vec::new();
+        // Room that is never filled costs no memory, while growing would leave holes in the heap.
+        let shared = matches.iter().flat_map(|(_, found)| &found.shared);
+        let mut all = Vec::with_capacity(shared.map(Bits::count).sum());
         for ((_, found), owners) in matches.iter().zip(self.0) {
             all.extend(overlaps_in(found, &owners));
         }

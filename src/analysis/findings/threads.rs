@@ -1,7 +1,6 @@
 //! Joining the bursts of all parts into episodes.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -70,9 +69,10 @@ impl<'a> Located<'a> {
 
 /// A burst, by its section's place among those of its kind, and its own in that.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(Rust, packed(2))]
 struct Placed {
     section: u32,
-    burst: u32,
+    burst: u16,
 }
 
 /// A recovery, and the threads that it ends.
@@ -156,11 +156,16 @@ impl<'a> Threads<'a, '_> {
             let later = &recoveries[recoveries.partition_point(|one| order(one).is_lt())..];
             &later[..later.partition_point(|one| order(one).is_eq())]
         };
-        for Range { start, end } in threads {
+        for start in threads {
             scope.cancel.check()?;
-            let thread = &mut bursts[start as usize..end as usize];
-            let key = self.key(thread[0]);
-            thread.sort_by_cached_key(|&placed| (self.tally(placed).start, placed));
+            let later = &mut bursts[start as usize..];
+            let key = self.key(later[0]);
+            let length = later
+                .iter()
+                .take_while(|&&one| self.key(one) == key)
+                .count();
+            let thread = &mut later[..length];
+            thread.sort_by_cached_key(|&placed| (self.start(placed), placed));
             // A recovery that names no subject is the whole program's.
             let lists = [key.topic, Topic::PROGRAM].map(|topic| ending(key.instance, topic));
             self.add_thread(joined, thread, &lists);
@@ -171,28 +176,29 @@ impl<'a> Threads<'a, '_> {
     /// All the bursts, with each thread's together. In a storm there is one for every record, so
     /// their keys are not kept.
     fn bursts_by_thread(&self) -> Vec<Placed> {
-        let counts = self.sections.iter().map(|one| one.section.bursts.len());
+        let counts = self.sections.iter().map(|one| one.section.len());
         let mut bursts = Vec::with_capacity(counts.sum());
         for (located, section) in self.sections.iter().zip(0..) {
-            let numbers = 0..located.section.bursts.len() as u32;
+            let numbers = 0..located.section.len() as u16;
             bursts.extend(numbers.map(|burst| Placed { section, burst }));
         }
         bursts.sort_unstable_by_key(|&placed| self.key(placed));
         bursts
     }
 
-    /// Where each thread lies among those bursts. They go by name, since the numbers of names
+    /// Where each thread starts among those bursts. They go by name, since the numbers of names
     /// depend on which part was read first.
-    fn threads_by_name(&self, bursts: &[Placed]) -> Vec<Range<u32>> {
-        let mut threads = Vec::<Range<u32>>::new();
+    fn threads_by_name(&self, bursts: &[Placed]) -> Vec<u32> {
+        let mut threads = Vec::with_capacity(bursts.len());
+        let mut start = 0;
         for thread in bursts.chunk_by(|&one, &next| self.key(one) == self.key(next)) {
-            let start = threads.last().map_or(0, |before| before.end);
-            threads.push(start..start + thread.len() as u32);
+            threads.push(start);
+            start += thread.len() as u32;
         }
         if self.kind != Kind::Unknown {
             let names = self.names.lock();
-            threads.sort_unstable_by_key(|thread| {
-                let key = self.key(bursts[thread.start as usize]);
+            threads.sort_unstable_by_key(|&start| {
+                let key = self.key(bursts[start as usize]);
                 let subject = names.subject(key.topic);
                 (key.instance, subject, names.address(key.endpoint))
             });
@@ -230,9 +236,9 @@ impl<'a> Threads<'a, '_> {
         }
     }
 
-    fn located(&self, placed: Placed) -> (&Located<'a>, &'a Burst) {
+    fn located(&self, placed: Placed) -> (&Located<'a>, Burst) {
         let located = &self.sections[placed.section as usize];
-        (located, &located.section.bursts[placed.burst as usize])
+        (located, located.section.burst(placed.burst as usize))
     }
 
     fn key(&self, placed: Placed) -> Key {
@@ -242,6 +248,11 @@ impl<'a> Threads<'a, '_> {
             endpoint: burst.endpoint.filter(|_| self.signature.per_endpoint),
             ..Key::new(self.signature, logger, burst.topic)
         }
+    }
+
+    fn start(&self, placed: Placed) -> Nanos {
+        let (located, _) = self.located(placed);
+        located.section.start(located.part, placed.burst as usize)
     }
 
     fn tally(&self, placed: Placed) -> Tally {
@@ -353,7 +364,10 @@ impl<'a> Threads<'a, '_> {
         let mut seen = Observation::new(instance, all, Outcome::UpToTheEnd);
         let names = self.names.lock();
         match self.kind {
-            Kind::Signature(_) => seen.subject = names.subject(first.topic).map(Arc::from),
+            Kind::Signature(_) => {
+                seen.subject = names.subject(first.topic).map(Arc::from);
+                seen.name = first.topic.name();
+            }
             Kind::Unknown => seen.shape = Some(first.topic.0),
         }
         let mut other_loggers = HashSet::default();
@@ -426,6 +440,7 @@ fn judge<'a>(
     match noise.and_then(|name| cluster.signatures.derived(name)) {
         Some(noise) => {
             seen.subject = None;
+            seen.name = None;
             seen.shape = None;
             seen.outcome = Outcome::Stopped;
             seen.judge(cluster, noise)

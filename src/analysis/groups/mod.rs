@@ -311,12 +311,12 @@ impl Tabulator<'_> {
         tally.earliest = tally.earliest.min(position);
     }
 
-    fn finish(&self, tally: Tally) -> Group {
+    fn finish(&self, mut tally: Tally) -> Group {
         // A client seems to start when the log of its apiserver does, which is no jump.
         let part = &self.scope.snapshot.parts[tally.earliest.part];
         let since = self.requests.and_then(|all| all.logged_since(part));
         Group {
-            latency: Spread::new(tally.durations),
+            latency: Spread::new(&mut tally.durations),
             jump: since.and_then(|since| jump::find(&tally.group.activity, &self.axis, since)),
             ..tally.group
         }

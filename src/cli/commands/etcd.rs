@@ -29,7 +29,7 @@ const LISTED_PERIODS: usize = 30;
 /// What one object of the JSON output is about.
 #[derive(Clone, Copy)]
 enum Work<'a> {
-    Request(&'a SlowRequest),
+    Request(SlowRequest<'a>),
     Event(&'a Event),
     Period(&'a Period),
 }
@@ -63,13 +63,13 @@ fn print_json(
     history: &[Period],
     printer: &mut Printer,
 ) -> io::Result<()> {
-    let requests = latency.requests.all.iter().map(Work::Request);
+    let requests = latency.requests.in_order().into_iter().map(Work::Request);
     let mut all: Vec<_> = requests
         .chain(latency.events.iter().map(Work::Event))
         .chain(history.iter().map(Work::Period))
         .collect();
     all.sort_by_key(|work| match work {
-        Work::Request(request) => request.start,
+        Work::Request(request) => request.start(),
         Work::Event(event) => event.start,
         Work::Period(period) => period.start,
     });
@@ -144,12 +144,12 @@ fn period_json(period: &Period) -> Value {
     })
 }
 
-fn request_json(request: &SlowRequest, key: Option<String>) -> Value {
+fn request_json(request: SlowRequest<'_>, key: Option<String>) -> Value {
     json!({
         "type": "request",
-        "time": time_json(request.start),
+        "time": time_json(request.start()),
         "duration_ms": millis(request.duration()),
-        "op": request.operation.name(),
+        "op": request.operation().name(),
         "key": key,
     })
 }
@@ -181,7 +181,7 @@ fn print_text(latency: &Latency, printer: &mut Printer) -> io::Result<()> {
     )?;
     let caveat = "etcd logs only slow requests, so these are not percentiles of all its traffic.";
     printer.line(&[(DIM, caveat)])?;
-    if !latency.requests.all.is_empty() {
+    if !latency.requests.is_empty() {
         print_slowest(latency, printer)?;
         print_prefixes(latency, printer)?;
     }
@@ -209,13 +209,13 @@ fn or_dash(duration: Option<Nanos>) -> String {
 fn print_slowest(latency: &Latency, printer: &mut Printer) -> io::Result<()> {
     let mut rows = Vec::new();
     for &place in latency.slowest.iter().take(LISTED) {
-        let request = &latency.requests.all[place];
+        let request = latency.requests.at(place);
         let key = latency.key(request);
         rows.push([
             (YELLOW, show(request.duration())),
-            (DIM, printer.painter.time(request.start)),
-            (PLAIN, latency.member(request.lead).name.clone()),
-            (PLAIN, request.operation.name().to_owned()),
+            (DIM, printer.painter.time(request.start())),
+            (PLAIN, latency.member(request.lead()).name.clone()),
+            (PLAIN, request.operation().name().to_owned()),
             (PLAIN, words::key(key.as_deref()).to_owned()),
         ]);
     }

@@ -71,6 +71,8 @@ fn marked_level(text: &[u8]) -> Option<(Level, usize)> {
     let word = first_word(text);
     let name = match word {
         [b'[', name @ .., b']'] | [b'[', name @ .., b']', b':'] => name,
+        // Each step of an apiserver's trace starts so.
+        [.., b']', b':'] => return None,
         [b'A'..=b'Z', .., b':'] => &word[..word.len() - 1],
         _ => return None,
     };

@@ -1,11 +1,8 @@
 //! What container runtimes and kubectl put around a line.
 
-use std::iter::successors;
-
 use memchr::memmem;
 
 use super::wrapping::{Wrapper, Wrapping, after_space};
-use crate::bytes::{far_position, is};
 use crate::parse::scan::Members;
 use crate::parse::{Format, unescape};
 use crate::text::lossy;
@@ -68,23 +65,13 @@ pub fn docker(line: &[u8], wrapping: &mut Wrapping) -> Option<Vec<u8>> {
 }
 
 /// Whether a text may hold a piece of a line that CRI or Docker split. It errs toward yes.
-#[inline]
 pub fn may_hold_split_lines(text: &[u8]) -> bool {
-    // Three bytes of each sign rule out nearly every place, though not `ClusterIP `.
-    let find = |from| {
-        far_position(text, from, [0, 2, 3], |[first, third, fourth]| {
-            let cri = (is(first, b'r') | is(first, b't'))
-                & is(third, b'P')
-                & (is(fourth, b' ') | is(fourth, b':'));
-            cri | (is(first, b'{') & is(third, b'l') & is(fourth, b'o'))
-        })
+    let is_cri_tag = |at: usize| {
+        let (before, after) = (&text[..at], &text[at + " P".len()..]);
+        matches!(after.first(), Some(b' ' | b':'))
+            && (before.ends_with(b"stderr") || before.ends_with(b"stdout"))
     };
-    successors(find(0), |at| find(at + 1)).any(|at| {
-        let through_tag = &text[..at + 3];
-        through_tag.ends_with(b"stderr P")
-            || through_tag.ends_with(b"stdout P")
-            || text[at..].starts_with(br#"{"log""#)
-    })
+    memmem::find_iter(text, " P").any(is_cri_tag) || memmem::find(text, br#"{"log""#).is_some()
 }
 
 /// `[pod/web-0/app] text`

@@ -379,7 +379,7 @@ fn each_example_matches_its_signature() {
                 });
                 let own = bursts::Kind::Signature(signature.number);
                 let mut sections = found.unwrap().sections.into_iter();
-                sections.any(|section| section.kind == own && !section.bursts.is_empty())
+                sections.any(|section| section.kind == own && section.len() > 0)
             });
             missed.extend((!is_matched).then(|| format!("{}: {example}", signature.name)));
         }

@@ -122,7 +122,7 @@ impl Plot {
         let bucket = self.bucket_at(cursor)?;
         let request = bucket
             .slowest
-            .map(|place| self.latency.requests.all[place].lead);
+            .map(|place| self.latency.requests.at(place).lead());
         request.or(bucket.event.map(|place| self.latency.events[place].lead()))
     }
 
@@ -133,8 +133,8 @@ impl Plot {
         };
         let is_members = |record: &RecordId| self.latency.member_place(*record) == cursor.member;
         let mut records = Vec::new();
-        for request in &self.latency.requests.all {
-            if (from..=to).contains(&request.start) && is_members(&request.lead) {
+        for request in self.latency.requests.iter() {
+            if (from..=to).contains(&request.start()) && is_members(&request.lead()) {
                 records.extend(self.latency.requests.records(request));
             }
         }
@@ -174,14 +174,14 @@ impl Plot {
             text.spans.push(span(told, event_style(event.kind, theme)));
         }
         if let Some(place) = bucket.slowest {
-            let request = &self.latency.requests.all[place];
+            let request = self.latency.requests.at(place);
             let key = self.latency.key(request);
             let key = words::key(key.as_deref());
             text.spans.extend([
                 span("  slowest ", theme.dim),
                 span(show(request.duration()), theme.warning),
                 span(
-                    format!(" {} {key}", request.operation.direction()),
+                    format!(" {} {key}", request.operation().direction()),
                     theme.plain,
                 ),
             ]);
@@ -231,7 +231,7 @@ impl Plot {
             let Some(place) = bucket.slowest else {
                 continue;
             };
-            let operation = self.latency.requests.all[place].operation;
+            let operation = self.latency.requests.at(place).operation();
             let share = bucket.longest as f64 / self.longest.max(1) as f64;
             chart::draw_bar(
                 buffer,

@@ -69,7 +69,7 @@ impl Areas {
         let [cursor_line, rest] = split_top(rest, 1);
         let for_history = match periods {
             0 => 0,
-            _ if latency.requests.all.is_empty() => rest.height,
+            _ if latency.requests.is_empty() => rest.height,
             // With its title and its headings.
             _ if rest.height >= FITS_ALL_TABLES => {
                 (periods + 2).min(usize::from(rest.height / 2)) as u16
@@ -155,19 +155,17 @@ impl Etcd {
         table.draw_history(buffer, self.periods(), &hint, cx);
     }
 
-    fn chosen_request(&self) -> Option<&SlowRequest> {
+    fn chosen_request(&self) -> Option<SlowRequest<'_>> {
         let latency = self.latency.get()?;
-        latency
-            .requests
-            .all
-            .get(*latency.slowest.get(self.slowest.index)?)
+        let place = *latency.slowest.get(self.slowest.index)?;
+        Some(latency.requests.at(place))
     }
 
     /// The requests under the chosen prefix.
-    fn under_prefix(&self) -> Option<impl Iterator<Item = &SlowRequest>> {
+    fn under_prefix(&self) -> Option<impl Iterator<Item = SlowRequest<'_>>> {
         let latency = self.latency.get()?;
         let digest = latency.prefixes.get(self.prefixes.index)?.digest;
-        let requests = latency.requests.all.iter();
+        let requests = latency.requests.iter();
         Some(requests.filter(move |request| request.prefix() == digest))
     }
 
@@ -200,7 +198,7 @@ impl Etcd {
         };
         let request = self
             .chosen_request()
-            .map(|request| at(request.start, request.lead));
+            .map(|request| at(request.start(), request.lead()));
         request.or_else(|| {
             latency
                 .events
@@ -408,8 +406,12 @@ impl View for Etcd {
         match self.pane {
             Pane::Chart => self.plot.get()?.foremost_at(self.cursor()?),
             Pane::History => self.chosen_period()?.record,
-            Pane::Slowest => Some(self.chosen_request()?.lead),
-            Pane::Prefixes => Some(self.under_prefix()?.max_by_key(|one| one.duration())?.lead),
+            Pane::Slowest => Some(self.chosen_request()?.lead()),
+            Pane::Prefixes => Some(
+                self.under_prefix()?
+                    .max_by_key(|one| one.duration())?
+                    .lead(),
+            ),
         }
     }
 

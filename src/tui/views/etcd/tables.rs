@@ -105,8 +105,8 @@ impl Table<'_> {
         columns.push(("KEY", 0));
         self.list
             .draw(buffer, theme, self.is_focused, &columns, |rank| {
-                let request = &latency.requests.all[latency.slowest[rank]];
-                let time = cx.clock(request.start);
+                let request = latency.requests.at(latency.slowest[rank]);
+                let time = cx.clock(request.start());
                 let mut cells = vec![
                     line(show(request.duration()), theme.warning),
                     line(
@@ -114,12 +114,12 @@ impl Table<'_> {
                         theme.dim,
                     ),
                     line(
-                        request.operation.direction(),
-                        operation_style(request.operation, theme),
+                        request.operation().direction(),
+                        operation_style(request.operation(), theme),
                     ),
                 ];
                 if let Some(width) = member_cells {
-                    let member = latency.member(request.lead);
+                    let member = latency.member(request.lead());
                     cells.push(line(member_label(member, width.into()), theme.dim));
                 }
                 let logged = latency.key(request);
