@@ -36,6 +36,11 @@ pub trait Collector: Send + Sync + 'static {
         false
     }
 
+    /// The same for a record whose facets are known without parsing it.
+    fn glance(&self, _draft: &mut Self::Draft, _record: &Glanced<'_>) -> bool {
+        false
+    }
+
     /// Comes after the visits, when the part's facts are at hand.
     fn read_text(&self, _draft: &mut Self::Draft, _part: &Part, _text: &Text<'_>, _known: &Bits) {}
 
@@ -69,6 +74,13 @@ pub struct Visited<'a, 'raw> {
     pub part: &'a Part,
     pub index: usize,
     pub entry: &'a Entry<'raw>,
+    pub facets: &'a Facets<'a>,
+}
+
+/// A record, classified but not parsed.
+pub struct Glanced<'a> {
+    pub part: &'a Part,
+    pub index: usize,
     pub facets: &'a Facets<'a>,
 }
 
@@ -179,13 +191,15 @@ pub trait Fed: Sync {
 
 /// One collector's way through one part.
 pub trait Pass {
-    /// The next two methods are only for these records.
+    /// The next three methods are only for these records.
     fn wanted(&self) -> Option<Wanted>;
 
     fn visit(&mut self, record: &Visited<'_, '_>);
 
-    /// Returns whether the record needs no visit.
+    /// These two return whether the record needs no visit.
     fn copy(&mut self, index: usize, repeat: &Repeat<'_>) -> bool;
+
+    fn glance(&mut self, record: &Glanced<'_>) -> bool;
 
     fn finish(self: Box<Self>, part: &Part, text: &Text<'_>);
 }
@@ -226,6 +240,10 @@ impl<C: Collector> Pass for Drafting<'_, C> {
         collector.copy(&mut self.draft, index, repeat)
     }
 
+    fn glance(&mut self, record: &Glanced<'_>) -> bool {
+        self.collected.collector.glance(&mut self.draft, record)
+    }
+
     fn finish(mut self: Box<Self>, part: &Part, text: &Text<'_>) {
         let collector = &self.collected.collector;
         if C::READS_TEXT {
@@ -253,9 +271,16 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
             // The places of the passes that are to be shown it, as the bits of a word.
             let mut waiting = 0u32;
             for &(at, _) in wanted.iter().filter(|(_, wanted)| wanted.has(kinds)) {
-                let is_copied =
-                    matches!(&record, Classified::Repeat(repeat) if passes[at].copy(index, repeat));
-                waiting |= u32::from(!is_copied) << at;
+                let is_taken = match &record {
+                    Classified::Read(..) => false,
+                    Classified::Alike(_, facets) => passes[at].glance(&Glanced {
+                        part,
+                        index,
+                        facets,
+                    }),
+                    Classified::Repeat(repeat) => passes[at].copy(index, repeat),
+                };
+                waiting |= u32::from(!is_taken) << at;
             }
             if waiting == 0 && onlooker.is_none() {
                 return;
@@ -275,8 +300,12 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
                     onlooker(&record);
                 }
             };
-            match &record {
+            match record {
                 Classified::Read(entry, facets) => show(entry, facets),
+                Classified::Alike(entry, facets) => {
+                    entry.fill();
+                    show(entry, facets)
+                }
                 Classified::Repeat(repeat) => {
                     show(&text.entry(index, &text.raw(index)), &repeat.facets())
                 }

@@ -11,7 +11,7 @@ use foldhash::fast::FixedState;
 use super::fleet::{Captures, Mention, fleets};
 use super::knowledge::knowledge;
 use super::object::{UUID_LENGTH, around_reconcile_id, is_uuid};
-use super::{Facets, Kinds, Said};
+use super::{Facets, Kinds, Said, alias};
 use crate::bytes::{find_text, folded, starts_with};
 use crate::parse::{Entry, Format, Level};
 
@@ -28,6 +28,21 @@ pub struct Lookalikes {
     models: Vec<Option<Box<Model>>>,
 }
 
+/// A record, by a number that only its chunk has and its index in that.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub chunk: u64,
+    pub index: usize,
+}
+
+/// What is known of a record that has a model. It holds no alias.
+pub struct Alike<'a> {
+    /// The same as [`Entry::facets`].
+    pub facets: Facets<'a>,
+    /// The index of its chunk's first record with that model.
+    pub first: usize,
+}
+
 /// A record that has been read. Its ranges are of its text after the time.
 struct Model {
     format: Format,
@@ -40,6 +55,8 @@ struct Model {
     /// They have no captures, and the name of no cluster.
     facets: Facets<'static>,
     captures: CaptureRanges,
+    /// Of the last chunk that had any, the first record that it stands for.
+    first: Place,
 }
 
 /// Where each of a record's [`Captures`] lies.
@@ -57,40 +74,48 @@ struct Hole {
 }
 
 impl Lookalikes {
-    /// The same as [`Entry::facets`].
+    /// The entry need not have been filled.
     #[inline]
-    pub fn facets<'a>(&'a mut self, entry: &'a Entry<'_>) -> Facets<'a> {
-        let known = (!self.models.is_empty()).then(|| self.find(entry));
-        if let Some((slot, words)) = known.flatten() {
-            let model = self.models[slot].as_deref();
-            return model.map_or_else(|| entry.facets(), |model| model.facets(words));
+    pub fn find<'a, 'raw: 'a>(
+        &'a mut self,
+        entry: &Entry<'raw>,
+        place: Place,
+    ) -> Option<Alike<'a>> {
+        if self.models.is_empty() {
+            return None;
         }
-        let facets = entry.facets();
-        if facets.kinds.contains(Kinds::EVENT) || !facets.cluster.is_empty() {
-            self.keep(entry, &facets);
-        }
-        facets
-    }
-
-    /// The slot of a record's model, and the record's words.
-    fn find<'a>(&self, entry: &Entry<'a>) -> Option<(usize, &'a str)> {
         let words = words(entry)?;
-        let slot = slot(words.as_bytes())?;
-        let model = self.models[slot].as_deref()?;
+        let model = self.models[slot(words.as_bytes())?].as_deref_mut()?;
         let is_alike = model.format == entry.format
             && model.level == entry.level
             && model.fits(words.as_bytes());
-        is_alike.then_some((slot, words))
+        if is_alike && model.first.chunk != place.chunk {
+            model.first = place;
+        }
+        is_alike.then(|| Alike {
+            facets: model.facets(words),
+            first: model.first.index,
+        })
     }
 
-    fn keep(&mut self, entry: &Entry<'_>, facets: &Facets<'_>) -> Option<()> {
+    /// Offers a record that has been read.
+    #[inline]
+    pub fn note(&mut self, entry: &Entry<'_>, facets: &Facets<'_>, place: Place) {
+        if facets.kinds.contains(Kinds::EVENT) || !facets.cluster.is_empty() {
+            self.keep(entry, facets, place);
+        }
+    }
+
+    fn keep(&mut self, entry: &Entry<'_>, facets: &Facets<'_>, place: Place) -> Option<()> {
         // A user's rule may well tell `edge-1` from `edge-2`.
         if fleets().has_own_rules || knowledge().has_own_rules {
             return None;
         }
         let words = words(entry).filter(|words| words.len() <= LONGEST_MODEL)?;
         let slot = slot(words.as_bytes())?;
-        let model = Model::new(entry, words, facets)?;
+        let mut has_aliases = false;
+        alias::read(entry, |_| has_aliases = true);
+        let model = Model::new(entry, words, facets, place).filter(|_| !has_aliases)?;
         self.models.resize_with(SLOTS, || None);
         self.models[slot] = Some(model.into());
         Some(())
@@ -98,7 +123,7 @@ impl Lookalikes {
 }
 
 impl Model {
-    fn new(entry: &Entry<'_>, words: &str, facets: &Facets<'_>) -> Option<Self> {
+    fn new(entry: &Entry<'_>, words: &str, facets: &Facets<'_>, first: Place) -> Option<Self> {
         let found = facets.said.map(|said| said.mention.captures);
         let found = found.unwrap_or_default();
         let range = |part| range_in(words, part);
@@ -135,6 +160,7 @@ impl Model {
                 said,
             },
             captures,
+            first,
         })
     }
 
@@ -249,10 +275,15 @@ mod tests {
         for found in Records::new(log.as_bytes(), 0) {
             let raw = log[found.start..found.end].trim_end();
             let entry = Entry::read(raw, found.head.format, found.head.level);
-            known +=
-                usize::from(!lookalikes.models.is_empty() && lookalikes.find(&entry).is_some());
-            let facets = format!("{:?}", lookalikes.facets(&entry));
-            assert_eq!(facets, format!("{:?}", entry.facets()), "{raw}");
+            let place = Place { chunk: 0, index: 0 };
+            let alone = entry.facets();
+            match lookalikes.find(&entry, place) {
+                Some(alike) => {
+                    assert_eq!(format!("{:?}", alike.facets), format!("{alone:?}"), "{raw}");
+                    known += 1;
+                }
+                None => lookalikes.note(&entry, &alone, place),
+            }
         }
         known
     }

@@ -224,7 +224,7 @@ impl FactsBuilder {
     }
 
     #[inline]
-    pub fn add(&mut self, entry: &Entry<'_>, facets: &Facets<'_>) {
+    pub fn add(&mut self, facets: &Facets<'_>) {
         let index = self.kinds.len();
         self.kinds.push(facets.kinds);
         if !facets.controller.is_empty() {
@@ -234,13 +234,15 @@ impl FactsBuilder {
             self.clusters.add(index, facets.cluster);
         }
         self.add_sparse(index, facets.duration, facets.step);
-        if !facets.kinds.contains(Kinds::SLOW) {
-            alias::read(entry, |alias| {
-                if self.aliases.len() < MOST_ALIASES && !self.aliases.contains(&alias) {
-                    self.aliases.push(alias);
-                }
-            });
-        }
+    }
+
+    #[inline]
+    pub fn add_aliases(&mut self, entry: &Entry<'_>) {
+        alias::read(entry, |alias| {
+            if self.aliases.len() < MOST_ALIASES && !self.aliases.contains(&alias) {
+                self.aliases.push(alias);
+            }
+        });
     }
 
     /// Adds a record that has the facts of an earlier one, and returns its kinds.

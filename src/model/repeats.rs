@@ -65,7 +65,7 @@ impl<'a> Words<'a> {
 /// Each record has an original, which is itself unless it is a repeat.
 pub struct Repeats {
     originals: Box<[u16]>,
-    /// The next record that has the same original.
+    /// Another record that has the same original.
     next: Box<[u16]>,
 }
 
@@ -87,6 +87,18 @@ impl Repeats {
             if is_repeat {
                 originals[index] = originals[earlier];
                 next[earlier] = index as u16;
+            }
+        }
+        Self { originals, next }
+    }
+
+    /// `originals` has each record's, which is its own and comes no later.
+    pub(super) fn new(originals: Box<[u16]>) -> Self {
+        let mut next: Box<[u16]> = vec![NONE; originals.len()].into();
+        for (index, &original) in originals.iter().enumerate() {
+            let original = usize::from(original);
+            if original < index {
+                next[index] = std::mem::replace(&mut next[original], index as u16);
             }
         }
         Self { originals, next }

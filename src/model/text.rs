@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::facts::{Facts, FactsBuilder};
 use super::repeats::Repeats;
 use super::{Bits, Chunk};
-use crate::kube::lookalikes::Lookalikes;
+use crate::kube::lookalikes::{Lookalikes, Place};
 use crate::kube::{Facets, Kinds};
 use crate::parse::Entry;
 use crate::source::cause;
@@ -93,6 +94,7 @@ impl Chunk {
                 bytes: &buffer[..length],
                 start,
                 repeats: OnceCell::new(),
+                lookalikes: OnceCell::new(),
             })),
             Err(error) => {
                 self.read_fault.get_or_init(|| cause(&error));
@@ -118,11 +120,14 @@ pub struct Text<'a> {
     /// Where `bytes` starts in the chunk.
     start: usize,
     repeats: OnceCell<Repeats>,
+    lookalikes: OnceCell<Repeats>,
 }
 
 /// A record whose facts have just been found.
 pub enum Classified<'a, 'raw> {
     Read(&'a Entry<'raw>, &'a Facets<'a>),
+    /// A lookalike, whose entry is still blank.
+    Alike(&'a mut Entry<'raw>, &'a Facets<'a>),
     Repeat(Repeat<'a>),
 }
 
@@ -137,7 +142,7 @@ impl Classified<'_, '_> {
     #[inline]
     pub fn kinds(&self) -> Kinds {
         match self {
-            Self::Read(_, facets) => facets.kinds,
+            Self::Read(_, facets) | Self::Alike(_, facets) => facets.kinds,
             Self::Repeat(repeat) => repeat.kinds,
         }
     }
@@ -191,6 +196,11 @@ impl<'a> Text<'a> {
         self.repeats.get_or_init(find)
     }
 
+    /// The repeats, and where this text's facts have just been read, its lookalikes as repeats too.
+    pub fn lookalikes(&self) -> &Repeats {
+        self.lookalikes.get().unwrap_or_else(|| self.repeats())
+    }
+
     /// All of it if it is valid, or else none. One check of the whole is far quicker than one a
     /// record.
     fn valid(&self) -> &'a str {
@@ -198,34 +208,40 @@ impl<'a> Text<'a> {
     }
 
     #[inline(always)]
-    fn with_entry(&self, valid: &str, index: usize, visit: impl FnOnce(&mut Entry<'_>)) {
+    fn with_blank_entry(&self, valid: &str, index: usize, visit: impl FnOnce(&mut Entry<'_>)) {
         let raw = match valid.get(self.range(index)) {
             Some(raw) => Cow::Borrowed(raw.trim_ascii_end()),
             None => self.raw(index),
         };
         let tag = self.chunk.tags[index];
-        let mut entry = Entry::blank(&raw, tag.format(), tag.level());
-        entry.fill();
-        visit(&mut entry);
+        visit(&mut Entry::blank(&raw, tag.format(), tag.level()));
     }
 
     fn each_entry(&self, records: &Bits, mut visit: impl FnMut(usize, &mut Entry<'_>)) {
         let is_dense = records.count() * 2 > self.chunk.len();
         let valid = if is_dense { self.valid() } else { "" };
         for index in records.iter() {
-            self.with_entry(valid, index, |entry| visit(index, entry));
+            self.with_blank_entry(valid, index, |entry| {
+                entry.fill();
+                visit(index, entry);
+            });
         }
     }
 
     fn facts(&self, mut visit: impl FnMut(usize, Classified<'_, '_>)) -> Facts {
         thread_local!(static LOOKALIKES: Cell<Lookalikes> = Cell::default());
+        static CHUNKS: AtomicU64 = AtomicU64::new(0);
+        let chunk = CHUNKS.fetch_add(1, Ordering::Relaxed);
         let mut lookalikes = LOOKALIKES.take();
+        let mut firsts = Vec::from_iter(0..self.chunk.len() as u16);
+        let mut has_lookalikes = false;
         let mut facts = FactsBuilder::with_capacity(self.chunk.len());
         let valid = self.valid();
         let repeats = self.repeats();
         for index in 0..self.chunk.len() {
             let original = repeats.original(index);
             if original < index {
+                firsts[index] = firsts[original];
                 let repeat = Repeat {
                     original,
                     kinds: facts.repeat(original),
@@ -234,11 +250,26 @@ impl<'a> Text<'a> {
                 visit(index, Classified::Repeat(repeat));
                 continue;
             }
-            self.with_entry(valid, index, |entry| {
-                let facets = lookalikes.facets(entry);
-                facts.add(entry, &facets);
+            self.with_blank_entry(valid, index, |entry| {
+                let place = Place { chunk, index };
+                if let Some(alike) = lookalikes.find(entry, place) {
+                    firsts[index] = alike.first as u16;
+                    has_lookalikes = true;
+                    facts.add(&alike.facets);
+                    return visit(index, Classified::Alike(entry, &alike.facets));
+                }
+                entry.fill();
+                let facets = entry.facets();
+                lookalikes.note(entry, &facets, place);
+                facts.add(&facets);
+                if !facets.kinds.contains(Kinds::SLOW) {
+                    facts.add_aliases(entry);
+                }
                 visit(index, Classified::Read(entry, &facets));
             });
+        }
+        if has_lookalikes {
+            self.lookalikes.get_or_init(|| Repeats::new(firsts.into()));
         }
         LOOKALIKES.set(lookalikes);
         facts.finish(self.chunk.len())

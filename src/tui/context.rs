@@ -134,6 +134,7 @@ impl Context {
         let is_whole = self.scope().is_some_and(|scope| !scope.is_filtered());
         if is_whole && !self.is_loading() {
             // What was found while loading stays until health has its first result.
+            self.findings.drop_provisional();
             if self.health.current().is_some() {
                 self.findings = Job::default();
             }
@@ -156,10 +157,8 @@ impl Context {
         job: &mut Job<Arc<str>, T>,
         work: fn(&Scope) -> Result<T, Cancelled>,
     ) {
-        if let Some(selected) = self.selected.get() {
-            let key = selected.query.clone();
-            let prepare = || on_worker(&selected.scope, work);
-            job.want(&self.waker, key, self.version(), prepare);
+        if let Some(query) = self.scope_query() {
+            self.want(job, query, work);
         }
     }
 
@@ -170,10 +169,24 @@ impl Context {
         key: K,
         work: impl FnOnce(&Scope) -> Result<T, Cancelled> + Send + 'static,
     ) {
-        if let Some(selected) = self.selected.get() {
-            let key = (selected.query.clone(), key);
-            let prepare = || on_worker(&selected.scope, work);
-            job.want(&self.waker, key, self.version(), prepare);
+        if let Some(query) = self.scope_query() {
+            self.want(job, (query, key), work);
+        }
+    }
+
+    fn want<K: PartialEq, T: Send + 'static>(
+        &self,
+        job: &mut Job<K, T>,
+        key: K,
+        work: impl FnOnce(&Scope) -> Result<T, Cancelled> + Send + 'static,
+    ) {
+        let Some(scope) = self.scope() else { return };
+        if !self.is_loading() {
+            job.drop_provisional();
+        }
+        job.want(&self.waker, key, self.version(), || on_worker(scope, work));
+        if self.is_loading() {
+            job.mark_provisional();
         }
     }
 

@@ -73,6 +73,8 @@ pub struct Job<K, T> {
 struct Request<K> {
     key: K,
     version: u64,
+    /// It was for logs that were still loading.
+    is_provisional: bool,
 }
 
 /// A thread that sends at most one result.
@@ -137,7 +139,11 @@ impl<K: PartialEq, T: Send + 'static> Job<K, T> {
         if is_same_key && (self.has_asked_for(version) || self.worker.is_some()) {
             return;
         }
-        self.asked = Some(Request { key, version });
+        self.asked = Some(Request {
+            key,
+            version,
+            is_provisional: false,
+        });
         self.cancel();
         self.worker = Some(Worker::start(waker.clone(), prepare()));
     }
@@ -159,6 +165,21 @@ impl<K: PartialEq, T: Send + 'static> Job<K, T> {
 }
 
 impl<K, T> Job<K, T> {
+    /// Notes that the last request is for logs that are still loading.
+    pub fn mark_provisional(&mut self) {
+        if let Some(asked) = &mut self.asked {
+            asked.is_provisional = true;
+        }
+    }
+
+    /// Cancels such work, which would hold up that on the whole logs. The last result stays.
+    pub fn drop_provisional(&mut self) {
+        let asked = self.asked.as_mut();
+        if asked.is_some_and(|asked| std::mem::take(&mut asked.is_provisional)) {
+            self.cancel();
+        }
+    }
+
     /// The last result, whatever it was for.
     pub fn get(&self) -> Option<&Arc<T>> {
         self.result.as_ref()
@@ -218,6 +239,24 @@ mod tests {
             let _ = woken.recv_timeout(PACE);
         }
         assert_eq!(reports.recv(), Ok("cancelled"));
+        assert_eq!(**job.get().unwrap(), 2);
+    }
+
+    #[test]
+    fn a_version_does_not_wait_for_provisional_work_that_is_dropped() {
+        let (waker, woken) = Waker::new();
+        let mut job = Job::<(), u8>::default();
+        let endless = |cancel: &Cancel| loop {
+            cancel.check()?;
+            std::thread::yield_now();
+        };
+        job.want(&waker, (), 0, || endless);
+        job.mark_provisional();
+        while job.current().is_none() {
+            job.drop_provisional();
+            job.want(&waker, (), 1, || |_: &Cancel| Ok(2));
+            let _ = woken.recv_timeout(PACE);
+        }
         assert_eq!(**job.get().unwrap(), 2);
     }
 }

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
-use super::history::{History, reason_in};
+use super::history::History;
 use super::signals::{Share, Spelling, Spellings};
 use super::tracker::{Placed, Tracker};
 use super::unnamed;
@@ -172,12 +171,10 @@ impl Fleet {
         scope.cancel.check()?;
         // On one thread, each history can reuse the memory of the signals before it.
         let mut histories = Vec::from_iter(trackers.into_iter().map(Tracker::finish));
-        histories.par_iter_mut().for_each(|history| {
-            if let Some(spell) = &history.spell {
-                history.is_stuck = spell.is_stuck(self.logs_end);
-                history.reason = Some(reason_in(&scope.snapshot, spell.reason));
-            }
-        });
+        for history in &mut histories {
+            let spell = history.spell.as_ref();
+            history.is_stuck = spell.is_some_and(|spell| spell.is_stuck(self.logs_end));
+        }
         for doubt in doubts {
             let history = &mut histories[doubt.cluster];
             let spell = history.spell.as_ref();

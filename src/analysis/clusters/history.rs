@@ -85,8 +85,6 @@ pub struct History {
     pub spell: Option<Spell>,
     /// The latest few spells of trouble that are over, oldest first.
     pub past_trouble: Vec<Spell>,
-    /// Why it is in its phase, in the words of a record.
-    pub reason: Option<String>,
     pub is_stuck: bool,
     /// A recovery was logged that names no cluster, and that may be its own.
     pub may_have_recovered: bool,

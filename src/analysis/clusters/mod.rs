@@ -36,6 +36,8 @@ use crate::time::Nanos;
 #[derive(Clone, Debug)]
 pub struct Cluster {
     history: Arc<History>,
+    /// Why it is in its phase, in the words of a record.
+    pub reason: Option<String>,
     pub errors: u32,
     pub last_error: Option<String>,
     pub last_error_record: Option<RecordId>,
@@ -133,8 +135,10 @@ fn selected(scope: &Scope, fleet: &fleet::Fleet) -> Result<Vec<Option<Selected>>
 fn cluster(history: &Arc<History>, selected: Selected, scope: &Scope) -> Cluster {
     let last_error_record = selected.last_error.map(|error| error.record);
     let last_error = last_error_record.and_then(|id| scope.snapshot.record(id));
+    let spell = history.spell.as_ref();
     Cluster {
         history: history.clone(),
+        reason: spell.map(|spell| reason_in(&scope.snapshot, spell.reason)),
         errors: selected.errors,
         last_error: last_error.map(|record| error_text(&record.entry())),
         last_error_record,

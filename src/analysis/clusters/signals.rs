@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::analysis::scan::{Collector, Visited};
+use crate::analysis::scan::{Collector, Glanced, Visited};
 use crate::bytes::equals;
 use crate::kube::cluster::Change;
 use crate::kube::fleet::{About, Mention, Rule, fleets};
@@ -134,6 +134,28 @@ impl Draft {
         }
         self.last_number
     }
+
+    fn make_room(&mut self, part: &Part) {
+        self.spellings.resize(part.len(), 0);
+        self.places.resize(part.len(), None);
+    }
+
+    fn add(&mut self, all: &Spellings, index: usize, said: &Said<'_>, topic: impl FnOnce() -> u32) {
+        let Said { mention, change } = said;
+        if !mention.captures.name.is_empty() {
+            respell(&mut self.spelling, mention);
+            self.spellings[index] = self.number(all);
+        }
+        if mention.rule.is_some() || change.is_some() {
+            self.places[index] = Some(self.signals.len() as u16);
+            self.signals.push(Signal {
+                index: index as u16,
+                rule: mention.rule,
+                change: *change,
+                topic: topic(),
+            });
+        }
+    }
 }
 
 impl Collector for Spellings {
@@ -151,40 +173,41 @@ impl Collector for Spellings {
 
     fn visit(&self, draft: &mut Draft, record: &Visited<'_, '_>) {
         let Visited {
+            part,
+            index,
             entry,
             facets,
-            index,
-            ..
         } = *record;
         if facets.cluster.is_empty() && !facets.kinds.contains(Kinds::CLUSTER_STATE) {
             return;
         }
-        draft.spellings.resize(record.part.len(), 0);
-        draft.places.resize(record.part.len(), None);
         let read = || Said::read(entry, event::read(entry).as_ref(), &facets.controller);
-        let Some(Said { mention, change }) = facets.said.or_else(read) else {
+        draft.make_room(part);
+        let Some(said) = facets.said.or_else(read) else {
             return;
         };
-        let is_named = !mention.captures.name.is_empty();
-        if is_named {
-            respell(&mut draft.spelling, &mention);
-            let spelling = draft.number(self);
-            draft.spellings[index] = spelling;
-            let manager = mention.manager.map(|number| fleets().manager(number));
-            if manager.is_some_and(|manager| manager.joins_by_object) {
-                let topic = hash(&reconcile_key(entry));
-                draft.objects.push(Owned { topic, spelling });
-            }
-        }
-        if mention.rule.is_some() || change.is_some() {
-            draft.places[index] = Some(draft.signals.len() as u16);
-            draft.signals.push(Signal {
-                index: index as u16,
-                rule: mention.rule,
-                change,
-                topic: topic(entry, &mention),
+        draft.add(self, index, &said, || topic(entry, &said.mention));
+        if joins_by_object(&said.mention) && !said.mention.captures.name.is_empty() {
+            draft.objects.push(Owned {
+                topic: hash(&reconcile_key(entry)),
+                spelling: draft.spellings[index],
             });
         }
+    }
+
+    fn glance(&self, draft: &mut Draft, record: &Glanced<'_>) -> bool {
+        let Some(said) = &record.facets.said else {
+            return true;
+        };
+        let mention = &said.mention;
+        if joins_by_object(mention) || is_about_an_object(mention) {
+            return false;
+        }
+        if !mention.captures.name.is_empty() || record.facets.kinds.contains(Kinds::CLUSTER_STATE) {
+            draft.make_room(record.part);
+            draft.add(self, record.index, said, || hash(mention.captures.part));
+        }
+        true
     }
 
     fn copy(&self, draft: &mut Draft, index: usize, repeat: &Repeat<'_>) -> bool {
@@ -226,11 +249,20 @@ fn respell(spelling: &mut Spelling, mention: &Mention<'_>) {
         .is_some_and(|rule| fleets().rule(rule).known_only);
 }
 
-fn topic(entry: &Entry<'_>, mention: &Mention<'_>) -> u32 {
+fn joins_by_object(mention: &Mention<'_>) -> bool {
+    let manager = mention.manager.map(|number| fleets().manager(number));
+    manager.is_some_and(|manager| manager.joins_by_object)
+}
+
+fn is_about_an_object(mention: &Mention<'_>) -> bool {
     let about = mention.rule.and_then(|rule| fleets().rule(rule).about);
-    match about {
-        Some(About::Object) => hash(&reconcile_key(entry)),
-        _ if entry.format == Format::Status => hash(entry.word("condition")),
+    matches!(about, Some(About::Object))
+}
+
+fn topic(entry: &Entry<'_>, mention: &Mention<'_>) -> u32 {
+    match entry.format {
+        _ if is_about_an_object(mention) => hash(&reconcile_key(entry)),
+        Format::Status => hash(entry.word("condition")),
         _ => hash(mention.captures.part),
     }
 }

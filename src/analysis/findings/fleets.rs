@@ -59,14 +59,12 @@ impl<'f> Troubles<'f> {
         for history in &fleet.histories {
             scope.cancel.check()?;
             let current = history.spell.iter().filter(|_| history.needs_attention());
-            let current = current.map(|spell| (spell, history.reason.clone()));
-            let past = history.past_trouble.iter().map(|spell| (spell, None));
-            for (spell, known) in past.chain(current) {
+            for spell in history.past_trouble.iter().chain(current) {
                 let trouble = Trouble {
                     history,
                     spell,
                     outcome: outcome(history, spell, &cluster),
-                    reason: known.unwrap_or_else(|| reason_in(cluster.snapshot, spell.reason)),
+                    reason: reason_in(cluster.snapshot, spell.reason),
                 };
                 if let Some(likeness) = trouble.likeness() {
                     alike.entry(likeness).or_default().push(trouble);

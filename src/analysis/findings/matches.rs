@@ -126,15 +126,13 @@ fn matched(
         passed_over,
         ..
     } = signatures;
-    let repeats = text.repeats();
-    let mut searched = repeats.originals(known);
+    let mut searched = known.clone();
     if !passed_over.is_empty() {
-        searched = searched.filtered(|index| !part.facts().kinds[index].contains(*passed_over));
+        searched = searched.passing(&part.facts().kinds, |own| !own.contains(*passed_over));
     }
     let mut all = Vec::new();
-    for found in built_in.set.evaluate(part, text, &searched) {
-        let records = repeats.with_repeats(&found.records).and(known);
-        all.push((built_in.purposes[found.query], records));
+    for found in built_in.set.evaluate_once(part, text, &searched) {
+        all.push((built_in.purposes[found.query], found.records));
     }
     for found in own.set.evaluate(part, text, known) {
         all.push((own.purposes[found.query], found.records));

@@ -10,6 +10,10 @@ use crate::model::{Bits, Part};
 const NO_EPISODE: u32 = u32::MAX;
 /// An episode is paired with so many of a record's others, however many signatures match it.
 const MOST_SHARERS: usize = 4;
+/// In a storm each shared record can join another pair. Past so many, the pairs are summed in
+/// rounds, which takes less memory and more time.
+const SHARED_AT_ONCE: usize = if cfg!(test) { 4 } else { 300_000 };
+const MOST_ROUNDS: usize = 4;
 
 /// Each burst's episode, by part and section. A part in which no record is shared has none.
 pub struct Owners(Vec<Vec<Vec<u32>>>);
@@ -37,19 +41,33 @@ impl Owners {
     }
 
     pub fn note_overlaps(self, matches: &[(&Part, Arc<Matches>)], episodes: &mut [Episode<'_>]) {
-        // Room that is never filled costs no memory, while growing would leave holes in the heap.
         let shared = matches.iter().flat_map(|(_, found)| &found.shared);
-        let mut all = Vec::with_capacity(shared.map(Bits::count).sum());
-        for ((_, found), owners) in matches.iter().zip(self.0) {
-            all.extend(overlaps_in(found, &owners));
+        let shared: usize = shared.map(Bits::count).sum();
+        let rounds = shared.div_ceil(SHARED_AT_ONCE).min(MOST_ROUNDS);
+        for round in 0..rounds {
+            // Room that is never filled costs no memory, while growing would leave holes.
+            let mut all = Vec::with_capacity(shared / rounds);
+            let is_due = |overlap: &Overlap| overlap.episodes[0] as usize % rounds == round;
+            for ((_, found), owners) in matches.iter().zip(&self.0) {
+                all.extend(overlaps_in(found, owners).into_iter().filter(is_due));
+            }
+            for overlap in summed(all) {
+                overlap.note(episodes);
+            }
         }
-        for overlap in summed(all) {
-            let [one, other] = overlap.episodes.map(|number| number as usize);
-            for (own, holder) in [(one, other), (other, one)] {
-                // One timeout among many other errors does not explain them.
-                if overlap.records as usize * 3 >= episodes[own].seen.records.len() {
-                    episodes[own].overlaps.push(holder);
-                }
+        for episode in episodes {
+            episode.overlaps.sort_unstable();
+        }
+    }
+}
+
+impl Overlap {
+    fn note(self, episodes: &mut [Episode<'_>]) {
+        let [one, other] = self.episodes.map(|number| number as usize);
+        for (own, holder) in [(one, other), (other, one)] {
+            // One timeout among many other errors does not explain them.
+            if self.records as usize * 3 >= episodes[own].seen.records.len() {
+                episodes[own].overlaps.push(holder);
             }
         }
     }
