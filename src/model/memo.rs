@@ -109,3 +109,29 @@ impl<T: Send + Sync> Memo<T> {
         Ok(own.map(|kept| kept.result.clone()).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+    use crate::loader::testing::load;
+
+    #[test]
+    fn a_result_is_kept_for_as_long_as_some_snapshot_has_its_part() {
+        let [one, other] = ["one\n", "other\n"].map(|text| load(&[("log", text)]));
+        let memo = Memo::default();
+        let turns = AtomicUsize::new(0);
+        let result = |snapshot: &Snapshot| {
+            let work = |_, _: &Part| turns.fetch_add(1, Ordering::Relaxed);
+            memo.each(snapshot, &Cancel::default(), work).unwrap()[0].clone()
+        };
+        let in_turn = [&one, &other, &one, &other].map(|snapshot| *result(snapshot));
+        assert_eq!(in_turn, [0, 1, 0, 1]);
+
+        let unwanted = Arc::downgrade(&result(&other));
+        drop(other);
+        result(&one);
+        assert_eq!(unwanted.strong_count(), 0);
+    }
+}

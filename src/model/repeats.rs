@@ -111,6 +111,14 @@ impl Repeats {
 
     /// The originals of some records.
     pub fn originals(&self, records: &Bits) -> Bits {
+        if records.count() == self.originals.len() {
+            let is_first = self
+                .originals
+                .iter()
+                .enumerate()
+                .map(|(index, &own)| own == index as u16);
+            return Bits::from_column(&Vec::from_iter(is_first), |&is_first| is_first);
+        }
         let mut originals = records.emptied();
         for index in records.iter() {
             originals.insert(self.original(index));

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::bytes::{is, position};
+use crate::bytes::{is, position, starts_with};
 
 /// The position of the quote that closes a string whose content starts at `from`.
 #[inline(always)]
@@ -61,6 +61,7 @@ pub struct Member {
 }
 
 /// The members of one object, as far as they can be read.
+#[derive(Clone)]
 pub struct Members<'a> {
     text: &'a [u8],
     at: usize,
@@ -80,6 +81,47 @@ impl<'a> Members<'a> {
     /// Where reading stopped.
     pub fn position(&self) -> usize {
         self.at.min(self.text.len())
+    }
+
+    /// The next member, if it has this key and no space around it. That spares a search.
+    #[inline(always)]
+    pub fn next_named(&mut self, key: &str) -> Option<Member> {
+        let [b',', b'"', rest @ ..] = self.text.get(self.at..)? else {
+            return None;
+        };
+        let [b'"', b':', b'"' | b'[' | b'-' | b'0'..=b'9', ..] = rest.get(key.len()..)? else {
+            return None;
+        };
+        let start = self.at + 2;
+        let end = start + key.len();
+        if !starts_with(rest, key.as_bytes()) {
+            return None;
+        }
+        self.value_at(start..end, end + 2)
+    }
+
+    #[inline(always)]
+    fn value_at(&mut self, key: Range<usize>, start: usize) -> Option<Member> {
+        let text = self.text;
+        let first = *text.get(start)?;
+        let value = match first {
+            b'"' => start + 1..string_end(text, start + 1).unwrap_or(text.len()),
+            b'{' | b'[' => start..brackets_end(text, start).unwrap_or(text.len()),
+            _ => {
+                start
+                    ..start
+                        + text[start..]
+                            .iter()
+                            .take_while(|&&byte| byte > b' ' && byte != b',' && byte != b'}')
+                            .count()
+            }
+        };
+        self.at = value.end + usize::from(first == b'"');
+        Some(Member {
+            key,
+            value,
+            is_string: first == b'"',
+        })
     }
 
     #[inline]
@@ -114,25 +156,7 @@ impl Iterator for Members<'_> {
             [_, b':', b'"', ..] => key.end + 2,
             _ => self.after(key.end + 1, b':'),
         };
-        let first = *text.get(start)?;
-        let value = match first {
-            b'"' => start + 1..string_end(text, start + 1).unwrap_or(text.len()),
-            b'{' | b'[' => start..brackets_end(text, start).unwrap_or(text.len()),
-            _ => {
-                start
-                    ..start
-                        + text[start..]
-                            .iter()
-                            .take_while(|&&byte| byte > b' ' && byte != b',' && byte != b'}')
-                            .count()
-            }
-        };
-        self.at = value.end + usize::from(first == b'"');
-        Some(Member {
-            key,
-            value,
-            is_string: first == b'"',
-        })
+        self.value_at(key, start)
     }
 }
 

@@ -52,7 +52,7 @@ impl QuerySet {
         for (number, mut holders) in self.candidates(text, &lookalikes.originals(records)) {
             let query = &self.queries[number];
             let mut groups = lookalikes;
-            if query.text().bytes().any(|byte| byte.is_ascii_digit()) {
+            if may_tell_numbers_apart(query) {
                 groups = text.repeats();
                 holders = groups.originals(&lookalikes.with_repeats(&holders));
             }
@@ -91,6 +91,14 @@ impl QuerySet {
         let candidates = candidates.into_iter().enumerate();
         candidates.filter_map(|(query, holders)| Some((query, holders?)))
     }
+}
+
+/// Whether a word of it could be found in a cluster's number or in an id, as `409` or `bad` could.
+fn may_tell_numbers_apart(query: &Query) -> bool {
+    let text = query.text().as_bytes();
+    let mut words = text.split(|byte| !byte.is_ascii_alphabetic());
+    text.iter().any(u8::is_ascii_digit)
+        || words.any(|word| word.len() > 2 && word.iter().all(u8::is_ascii_hexdigit))
 }
 
 /// What a record that matches must hold. It is empty unless some of that is worth a search.

@@ -1,7 +1,7 @@
 //! Finding any of thousands of literals by looking only at every few bytes of a text. This is
 //! several times quicker than an automaton, and takes little time to build.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use smallvec::SmallVec;
 
 use super::Sought;
@@ -44,14 +44,15 @@ impl<const WORD: usize, const STRIDE: usize> WordTable<WORD, STRIDE> {
         };
         let words: Vec<Vec<u64>> = literals.iter().map(words_in).collect();
         // A word that many literals share is likely to be common in logs too.
-        let mut uses = HashMap::<u64, u32>::default();
+        let mut uses =
+            HashMap::<u64, u32>::with_capacity(words.iter().map(Vec::len).sum::<usize>() / 2);
         for &word in words.iter().flatten() {
             *uses.entry(word).or_default() += 1;
         }
         let mut table = Self {
             literals,
             filter: vec![0; FILTER_BITS / 64],
-            anchors: HashMap::default(),
+            anchors: HashMap::with_capacity(words.len() * STRIDE),
         };
         for (words, literal) in words.iter().zip(0..) {
             // Many messages start and end alike.

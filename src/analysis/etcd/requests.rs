@@ -191,27 +191,71 @@ pub(super) fn merge_in_any_order<'a, K: Clone + PartialEq + 'a>(
             Role::ReadLoop | Role::Event(_) => {}
         }
     }
-    let traces = join(&mut requests, &traces, Edge::Start, TOGETHER);
+    let mut by_start = Order::new(Edge::Start);
+    let traces = join(&mut requests, &traces, &mut by_start, TOGETHER);
     requests.extend(traces.into_iter().map(Request::new));
-    let reads = join(&mut requests, &reads, Edge::Start, TOGETHER);
-    let reads = join(&mut requests, &reads, Edge::Start, LOGGING_DELAY);
+    let reads = join(&mut requests, &reads, &mut by_start, TOGETHER);
+    let reads = join(&mut requests, &reads, &mut by_start, LOGGING_DELAY);
     requests.extend(reads.into_iter().map(Request::new));
     // A write's warning times the apply alone, which is the last thing that the request does.
-    let writes = join(&mut requests, &writes, Edge::End, TOGETHER);
+    let writes = join(&mut requests, &writes, &mut Order::new(Edge::End), TOGETHER);
     requests.extend(writes.into_iter().map(Request::new));
     requests
+}
+
+/// Some requests' places, each with the time of one edge and in that order.
+struct Order {
+    edge: Edge,
+    times: Vec<(Nanos, usize)>,
+}
+
+impl Order {
+    fn new(edge: Edge) -> Self {
+        let times = Vec::new();
+        Self { edge, times }
+    }
+
+    /// The requests are the last time's and perhaps more. Few have moved, so this is quick.
+    fn update<K>(&mut self, requests: &[Request<K>]) {
+        let known = self.times.len();
+        self.times
+            .extend((known..requests.len()).map(|place| (0, place)));
+        for (time, place) in &mut self.times {
+            *time = self.edge.pick(requests[*place].start, requests[*place].end);
+        }
+        sort_nearly_sorted(&mut self.times[known..]);
+        self.times.sort();
+    }
+}
+
+/// By insertion, for as long as that is cheap. The standard sort gains only from long runs.
+fn sort_nearly_sorted(times: &mut [(Nanos, usize)]) {
+    let mut moves_left = 8 * times.len();
+    for next in 1..times.len() {
+        let item = times[next];
+        let mut place = next;
+        while place > 0 && times[place - 1].0 > item.0 {
+            times[place] = times[place - 1];
+            place -= 1;
+        }
+        times[place] = item;
+        let Some(left) = moves_left.checked_sub(next - place) else {
+            return;
+        };
+        moves_left = left;
+    }
 }
 
 /// Gives each record to the request that it fits best, one to one, and returns the rest.
 fn join<'a, K: Clone + PartialEq>(
     requests: &mut [Request<K>],
     records: &[&'a EtcdRecord<K>],
-    edge: Edge,
+    order: &mut Order,
     within: Nanos,
 ) -> Vec<&'a EtcdRecord<K>> {
     let mut chosen: Vec<Option<Pairing>> = vec![None; records.len()];
     let mut is_taken = vec![false; requests.len()];
-    for pairing in pairings(requests, records, edge, within) {
+    for pairing in pairings(requests, records, order, within) {
         let record = pairing.record as usize;
         let request = pairing.request as usize;
         if is_taken[request] {
@@ -238,24 +282,21 @@ fn join<'a, K: Clone + PartialEq>(
 fn pairings<K: Clone + PartialEq>(
     requests: &[Request<K>],
     records: &[&EtcdRecord<K>],
-    edge: Edge,
+    order: &mut Order,
     within: Nanos,
 ) -> Vec<Pairing> {
     if records.is_empty() {
         return Vec::new();
     }
-    let times = requests
-        .iter()
-        .map(|request| edge.pick(request.start, request.end));
-    let mut by_time: Vec<(Nanos, usize)> = times.zip(0..).collect();
-    by_time.sort_by_key(|&(time, _)| time);
+    order.update(requests);
+    let (edge, by_time) = (order.edge, &order.times);
     let mut pairings = Vec::with_capacity(records.len());
     let mut of_record = vec![0u32; records.len()];
     let mut of_request = vec![0u32; requests.len()];
     let mut earlier = 0;
     for (place, record) in records.iter().enumerate() {
         let own = edge.pick(record.start, record.end);
-        earlier = count_before(&by_time, own, earlier);
+        earlier = count_before(by_time, own, earlier);
         let (before, after) = by_time.split_at(earlier);
         let is_near = |(time, _): &&(Nanos, usize)| (time - own).abs() <= within;
         let before = before.iter().rev().take(MOST_RIVALS).take_while(is_near);

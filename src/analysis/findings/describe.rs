@@ -1,5 +1,6 @@
 //! Making one finding of some like episodes, so that what it says is true of each that it names.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::hash::Hash;
 
@@ -41,16 +42,17 @@ pub fn describe<'a>(cluster: &Cluster<'a>, episodes: &[Episode<'a>], alike: &[us
             .iter()
             .filter(|episode| episode.seen.subject.is_some());
         let mut others = distinct(named.map(|episode| subject(cluster, episode)));
-        let told_subjects = BTreeSet::from_iter(&blanks.subjects);
-        others.retain(|other| !told_subjects.contains(other));
+        let told_subjects = HashSet::from_iter(blanks.subjects.iter().map(String::as_str));
+        others.retain(|other| !told_subjects.contains(&**other));
         let called = |episode: &Episode<'_>| episode.seen.called.only().map(Endpoint::to_string);
-        let mut endpoints = distinct(group.iter().filter_map(|episode| called(episode)));
-        endpoints
-            .retain(|endpoint| signature.per_endpoint && Some(endpoint) != called(lead).as_ref());
+        let apart = group.iter().filter(|_| signature.per_endpoint);
+        let mut endpoints = distinct(apart.filter_map(|episode| called(episode)));
+        let told_endpoint = called(lead);
+        endpoints.retain(|endpoint| Some(endpoint) != told_endpoint.as_ref());
         remarks.push(Remark::Alike {
             episodes: group.len() + crowds(&group).map(|crowd| crowd.episodes).sum::<usize>(),
             programs,
-            subjects: others,
+            subjects: owned(others),
             endpoints,
             more_subjects: more_subjects.saturating_sub(blanks.more_subjects),
             more_endpoints: unnamed_endpoints(&group),
@@ -84,7 +86,7 @@ pub fn describe<'a>(cluster: &Cluster<'a>, episodes: &[Episode<'a>], alike: &[us
             .find(|title| !title.is_empty())
             .cloned()
             .unwrap_or_default(),
-        subject: subjects[0].clone(),
+        subject: subjects[0].to_string(),
         other_subjects: subjects.len() - 1 + more_subjects,
         summary: verdict.summary.clone(),
         blanks,
@@ -143,12 +145,10 @@ pub fn program(instance: &Instance) -> Program {
 }
 
 fn programs(group: &[&Episode<'_>]) -> Vec<Program> {
-    let mut programs = distinct(
-        group
-            .iter()
-            .flat_map(|one| &one.seen.loggers)
-            .map(|instance| program(instance)),
-    );
+    let mut seen = HashSet::default();
+    let loggers = group.iter().flat_map(|one| &one.seen.loggers);
+    let loggers = loggers.filter(|instance| seen.insert(instance.id));
+    let mut programs = distinct(loggers.map(|instance| program(instance)));
     // Some messages come from one program only.
     if let ([lone], Some(name)) = (&mut programs[..], &group[0].signature.program)
         && lone.component.is_none()
@@ -165,13 +165,11 @@ fn programs(group: &[&Episode<'_>]) -> Vec<Program> {
 /// Each once, in the order given.
 fn distinct<T: Hash + Eq + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::default();
-    items
-        .filter(|item| !seen.contains(item) && seen.insert(item.clone()))
-        .collect()
+    items.filter(|item| seen.insert(item.clone())).collect()
 }
 
 /// A member's id is shown as its name. Without a subject, the component stands for one.
-fn subject(cluster: &Cluster<'_>, episode: &Episode<'_>) -> String {
+fn subject<'e>(cluster: &Cluster<'_>, episode: &'e Episode<'_>) -> Cow<'e, str> {
     let instance = episode.seen.instance();
     let Some(subject) = episode.seen.subject.as_deref() else {
         let file = instance.sources.first().map(|log| &*log.origin.name);
@@ -180,14 +178,16 @@ fn subject(cluster: &Cluster<'_>, episode: &Episode<'_>) -> String {
             .program()
             .or(file)
             .unwrap_or(&instance.name)
-            .to_owned();
+            .into();
     };
     let member =
         MemberId::parse(subject).filter(|_| episode.verdict().summary.has(Placeholder::Member));
-    member.map_or_else(
-        || subject.to_owned(),
-        |id| cluster.snapshot.directory().member_name(id),
-    )
+    let name = member.map(|id| cluster.snapshot.directory().member_name(id));
+    name.map_or(subject.into(), Cow::Owned)
+}
+
+fn owned(texts: Vec<Cow<'_, str>>) -> Vec<String> {
+    texts.into_iter().map(Cow::into_owned).collect()
 }
 
 fn blanks<'a>(cluster: &Cluster<'a>, group: &[&Episode<'a>]) -> Blanks {
@@ -211,7 +211,9 @@ fn blanks<'a>(cluster: &Cluster<'a>, group: &[&Episode<'a>]) -> Blanks {
     let spans = group.iter().map(|one| one.judged.span());
     Blanks {
         programs: programs(group),
-        subjects: distinct(group.iter().map(|episode| subject(cluster, episode))),
+        subjects: owned(distinct(
+            group.iter().map(|episode| subject(cluster, episode)),
+        )),
         more_subjects: unnamed_subjects(summed),
         count: counts.chain(crowds(summed).map(|crowd| crowd.judged)).sum(),
         span: spans

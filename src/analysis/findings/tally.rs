@@ -50,7 +50,7 @@ impl Tally {
     #[inline]
     pub fn of_record(part: &Part, index: usize) -> Self {
         let facts = part.facts();
-        let is_slow = facts.kinds[index].contains(Kinds::SLOW);
+        let is_slow = facts.any.contains(Kinds::SLOW) && facts.kinds[index].contains(Kinds::SLOW);
         let took = is_slow.then(|| facts.duration(index)).flatten();
         let record = part.record_id(index);
         let sample = Sample::at(part, index);

@@ -1,5 +1,7 @@
 //! One JSON object a record: zap, etcd, Kubernetes, logrus, slog and their relatives.
 
+use std::borrow::Cow;
+
 use super::nesting::Nesting;
 use super::{Format, Head, audit};
 use crate::bytes::{find, starts_with};
@@ -162,13 +164,60 @@ fn read_usual_start(entry: &mut Entry<'_>) -> Option<usize> {
     Some(caller.end)
 }
 
+/// Reads the message, if that is next, and returns whether it was. Most of a troubled etcd's log
+/// is three kinds of record, whose keys are tried in their usual order.
+#[inline(always)]
+fn read_usual_rest<'a>(entry: &mut Entry<'a>, members: &mut Members<'a>) -> bool {
+    let raw = entry.raw;
+    let mut ahead = members.clone();
+    let Some(message) = ahead.next_named("msg").filter(|member| member.is_string) else {
+        return false;
+    };
+    *members = ahead;
+    let message = &raw[message.value];
+    entry.message = message_in(message);
+    macro_rules! read_fields {
+        ($($key:literal),*) => {{
+            $(if let Some(member) = members.next_named($key) {
+                entry.fields.push(($key, Value::from_member(raw, &member)));
+            })*
+        }};
+    }
+    match message {
+        "apply request took too long" => {
+            read_fields!("took", "expected-duration", "prefix", "request", "response");
+        }
+        "request stats" => {
+            read_fields!("start time", "time spent", "remote", "response type");
+            read_fields!(
+                "request count",
+                "request size",
+                "response count",
+                "response size"
+            );
+            read_fields!("request content");
+        }
+        _ if message.starts_with("trace[") => {
+            read_fields!("detail", "duration", "start", "end", "steps", "step_count");
+        }
+        _ => {}
+    }
+    true
+}
+
+#[inline]
+fn message_in(text: &str) -> Cow<'_, str> {
+    unescape(text.strip_suffix("\\n").unwrap_or(text))
+}
+
 pub fn read(entry: &mut Entry<'_>) {
     let raw = entry.raw;
     let start = read_usual_start(entry);
     let mut has_level = start.is_some();
     let mut has_time = start.is_some();
-    let mut has_message = false;
-    for member in Members::new(raw.as_bytes(), start.unwrap_or(0)) {
+    let mut members = Members::new(raw.as_bytes(), start.unwrap_or(0));
+    let mut has_message = start.is_some() && read_usual_rest(entry, &mut members);
+    for member in members {
         let key = &raw[member.key.clone()];
         let text = &raw[member.value.clone()];
         match role(key.as_bytes()) {
@@ -177,7 +226,7 @@ pub fn read(entry: &mut Entry<'_>) {
                 has_time = true
             }
             Some(Role::Message) if !has_message && member.is_string => {
-                entry.message = unescape(text.strip_suffix("\\n").unwrap_or(text));
+                entry.message = message_in(text);
                 has_message = true;
             }
             Some(Role::Caller) if entry.caller.is_empty() && member.is_string => {

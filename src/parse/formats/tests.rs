@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use crate::export::record_json;
 use crate::loader::testing::{load, records};
+use crate::parse::{Entry, Format};
 
 fn read(log: &str) -> Vec<Value> {
     records(&load(&[("log", log)]))
@@ -348,4 +349,28 @@ fn each_result_of_kubeadms_checks_is_a_record() {
         column(log, "level"),
         ["info", "warn", "info", "null", "error", "error"]
     );
+}
+
+#[test]
+fn etcds_usual_keys_are_read_as_any_others_are() {
+    const ETCD: &str = include_str!("../../../assets/demo/cp-2/etcd.log");
+    let parts = |raw: &str| {
+        let entry = Entry::read(raw, Format::Json, None);
+        let message = (entry.message != raw).then_some(&entry.message);
+        format!("{message:?} {:?}", entry.fields)
+    };
+    for message in ["apply request took too long", "request stats", "trace["] {
+        let start = format!(r#""msg":"{message}"#);
+        let line = ETCD.lines().find(|line| line.contains(&start)).unwrap();
+        let others = [
+            line.replace(r#""took":"#, r#""tool":"#),
+            line.replace(r#""duration":"#, r#""duration": "#),
+            line.replace(r#""remote":"#, r#""remote2":"#),
+        ];
+        let cuts = (line.find(&start).unwrap()..=line.len()).filter_map(|end| line.get(..end));
+        for text in cuts.chain(others.iter().map(String::as_str)) {
+            // A space after the brace keeps it off the quick path.
+            assert_eq!(parts(text), parts(&text.replacen('{', "{ ", 1)), "{text}");
+        }
+    }
 }
