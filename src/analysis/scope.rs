@@ -32,8 +32,8 @@ pub struct Analyst {
     pub(super) requests: Collected<super::requests::RequestRecords>,
     pub(super) objects: Collected<objects::Counter>,
     pub(super) story: super::story::Index,
-    /// Held while parts are scanned. A second analysis would otherwise run just behind the first,
-    /// find each part's outputs not yet there, and read it again.
+    /// Held while a collector scans, and never by a thread of the pool. A second analysis would
+    /// otherwise run just behind the first, miss each part's outputs, and read it again.
     scanning: Mutex<()>,
     /// That of the latest snapshot, with the clock offsets that it has worked out.
     linker: Mutex<Option<Arc<Linker>>>,

@@ -18,6 +18,7 @@ use crate::model::{Mark, Slot};
 use crate::parse::Format;
 use crate::parse::unwrap::{Steady, needs_cleaning};
 use crate::source::sniff::fill;
+use crate::time::Stamps;
 
 /// How many blocks may be under way for each worker.
 const BLOCKS_AHEAD: usize = 3;
@@ -25,11 +26,12 @@ const BLOCKS_AHEAD: usize = 3;
 /// Where the last whole line of a text starts that surely starts a record. The first line does not
 /// count.
 pub fn last_header(steady: Steady, text: &[u8]) -> Option<usize> {
+    let mut stamps = Stamps::default();
     let mut end = memrchr(b'\n', text)?;
     for previous in memrchr_iter(b'\n', &text[..end]) {
         let line = &text[previous + 1..end];
         let is_header = |(_, own)| Format::is_header(own);
-        if !needs_cleaning(line) && steady.peel(line).is_some_and(is_header) {
+        if !needs_cleaning(line) && steady.peel(line, &mut stamps).is_some_and(is_header) {
             return Some(previous + 1);
         }
         end = previous;
@@ -199,9 +201,10 @@ fn index_wrapped(shared: &Shared, steady: Steady, text: &[u8]) -> io::Result<Opt
     BUFFERS.with_borrow_mut(|(unwrapped, marks)| {
         unwrapped.clear();
         marks.clear();
+        let mut stamps = Stamps::default();
         let mut start = 0;
         for (end, line) in memchr_iter(b'\n', text).zip(1..) {
-            let Some((stamp, own)) = steady.peel(&text[start..end]) else {
+            let Some((stamp, own)) = steady.peel(&text[start..end], &mut stamps) else {
                 return Ok(None);
             };
             marks.push(Mark {

@@ -126,13 +126,15 @@ impl Clock {
         self.year == year && self.zone == *zone
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn place(&self, time: Nanos, anchor: Option<Anchor>) -> Nanos {
         let Some(anchor) = anchor else {
             return self.leading;
         };
-        self.shifts[anchor as usize]
-            .map_or_else(|| self.work_out(time, anchor), |shift| time + shift)
+        match self.shifts[anchor as usize] {
+            Some(shift) => time + shift,
+            None => self.work_out(time, anchor),
+        }
     }
 
     /// Whether placing keeps the order of times.
@@ -140,6 +142,7 @@ impl Clock {
         self.shifts[anchor as usize].is_some()
     }
 
+    #[cold]
     fn work_out(&self, time: Nanos, anchor: Anchor) -> Nanos {
         match anchor {
             Anchor::Utc => time,

@@ -130,7 +130,12 @@ mod tests {
         assert_eq!(in_turn, [0, 1, 0, 1]);
 
         let unwanted = Arc::downgrade(&result(&other));
+        let life = other.parts[0].life();
         drop(other);
+        // The loader's thread lets go of its catalog just after it has finished.
+        while life.goes_on() {
+            std::thread::yield_now();
+        }
         result(&one);
         assert_eq!(unwanted.strong_count(), 0);
     }

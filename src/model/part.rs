@@ -132,7 +132,7 @@ impl Part {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn time(&self, index: usize) -> Nanos {
         self.clock
             .place(self.chunk.times.at(index), self.chunk.tags[index].anchor())

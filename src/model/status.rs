@@ -55,7 +55,7 @@ impl std::fmt::Display for Feed {
 /// How the reading of all inputs stands at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Status {
-    /// How often the records or this status have changed, progress aside.
+    /// How often the loader has had news.
     pub revision: u64,
     /// Tasks that are still reading what was there at the start.
     pub loading: usize,

@@ -24,6 +24,30 @@ const UNITS: [(&str, Nanos); 12] = [
 
 /// Reads `850ns`, `12.5µs` or `1m2.5s`. A bare number is not a duration.
 pub fn parse(text: &str) -> Option<Nanos> {
+    parse_millis(text.as_bytes()).or_else(|| parse_any(text))
+}
+
+/// Nearly every logged duration is like `146.788326ms`, which takes one pass and no division.
+#[inline(always)]
+fn parse_millis(text: &[u8]) -> Option<Nanos> {
+    const SCALES: [Nanos; 7] = [MILLI, 100_000, 10_000, 1000, 100, 10, 1];
+    let number = text
+        .strip_suffix(b"ms")
+        .filter(|number| number.len() <= 10)?;
+    let mut value = 0;
+    let mut decimals = None;
+    for (at, &byte) in number.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => value = value * 10 + Nanos::from(byte - b'0'),
+            b'.' if decimals.is_none() && at > 0 => decimals = Some(number.len() - 1 - at),
+            _ => return None,
+        }
+    }
+    let scale = SCALES.get(decimals.unwrap_or(0))?;
+    (!number.is_empty()).then_some(value * scale)
+}
+
+fn parse_any(text: &str) -> Option<Nanos> {
     let (sign, mut rest) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let mut total: Nanos = 0;
     loop {
@@ -112,6 +136,13 @@ pub fn seconds(duration: Nanos) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn the_quick_way_agrees_with_the_other(text in "[0-9]{0,11}[.s]?[0-9.]{0,8}m?s") {
+            proptest::prop_assert_eq!(parse(&text), parse_any(&text));
+        }
+    }
 
     #[test]
     fn compound_durations_are_exact() {

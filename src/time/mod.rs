@@ -12,7 +12,7 @@ pub use calendar::{Civil, date, from_system_time, is_leap, now, year_of};
 pub use months::{month_in_any_language, month_named};
 pub use period::{Period, Periods};
 pub use spelling::Spelled;
-pub use stamp::{Anchor, LEAP_YEAR, Stamp, clock, digits};
+pub use stamp::{Anchor, LEAP_YEAR, Stamp, Stamps, clock, digits};
 pub use zone::Zone;
 
 /// Nanoseconds: since the Unix epoch in UTC for an instant, or the length of a duration.

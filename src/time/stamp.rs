@@ -5,6 +5,8 @@ use super::{DAY, HOUR, MINUTE, Nanos, SECOND, year_of};
 
 /// The length of the year in which yearless times are counted. It has a 29 February.
 pub const LEAP_YEAR: Nanos = 366 * DAY;
+/// With the letter or the space after it.
+const DATE_LENGTH: usize = "2026-03-14T".len();
 const MONTH_STARTS: [i64; 13] = [0, 31, 60, 91, 121, 152, 182, 213, 244, 274, 305, 335, 366];
 
 /// How much a timestamp says about where it lies, the most first.
@@ -79,21 +81,15 @@ impl Stamp {
     /// length too.
     #[inline]
     pub fn read(text: &[u8]) -> Option<(Self, usize)> {
-        let head = text.first_chunk::<19>()?;
-        if !matches!(head[4], b'-' | b'/')
-            || head[7] != head[4]
-            || !matches!(head[10], b'T' | b' ' | b't')
-        {
-            return None;
-        }
-        let day = date(
-            digits(&head[..4])? as i32,
-            digits(&head[5..7])?,
-            digits(&head[8..10])?,
-        )?;
-        let (time, length) = clock(&text[11..])?;
+        Self::read_on(day_in(text.first_chunk()?)?, text)
+    }
+
+    /// The same once its date has been read.
+    #[inline(always)]
+    fn read_on(day: Nanos, text: &[u8]) -> Option<(Self, usize)> {
+        let (time, length) = clock(&text[DATE_LENGTH..])?;
         let local = day + time;
-        let end = 11 + length;
+        let end = DATE_LENGTH + length;
         Some(match zone_suffix(&text[end..]) {
             Some((offset, length)) => (Self::utc(local - offset), end + length),
             None => (Self::local(local), end),
@@ -136,6 +132,41 @@ impl Stamp {
         Self::read(text.as_bytes())
             .map(|(stamp, _)| stamp)
             .or_else(|| Self::epoch(text))
+    }
+}
+
+/// The start of the day in `2026-03-14T`.
+#[inline(always)]
+fn day_in(text: &[u8; DATE_LENGTH]) -> Option<Nanos> {
+    let has_separators = matches!(text[4], b'-' | b'/')
+        && text[7] == text[4]
+        && matches!(text[10], b'T' | b' ' | b't');
+    if !has_separators {
+        return None;
+    }
+    date(
+        digits(&text[..4])? as i32,
+        digits(&text[5..7])?,
+        digits(&text[8..10])?,
+    )
+}
+
+/// Reads one stamp after another, and their date only when it changes.
+#[derive(Default)]
+pub struct Stamps {
+    last: Option<([u8; DATE_LENGTH], Nanos)>,
+}
+
+impl Stamps {
+    /// The same as [`Stamp::read`].
+    #[inline(always)]
+    pub fn read(&mut self, text: &[u8]) -> Option<(Stamp, usize)> {
+        let date = text.first_chunk()?;
+        let day = match &self.last {
+            Some((last, day)) if last == date => *day,
+            _ => self.last.insert((*date, day_in(date)?)).1,
+        };
+        Stamp::read_on(day, text)
     }
 }
 
@@ -248,6 +279,22 @@ mod tests {
             "",
         ] {
             assert_eq!(Stamp::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_run_of_stamps_is_read_as_each_is_alone() {
+        let mut stamps = Stamps::default();
+        for text in [
+            "2026-02-28T23:59:59Z",
+            "2026-02-28T23:59:60+01:00",
+            "2026-02-28T25:00:00Z",
+            "2026-02-29T00:00:00Z",
+            "2026-03-01T00:00:00.5",
+            "2026-03-01T",
+        ] {
+            let text = text.as_bytes();
+            assert_eq!(stamps.read(text), Stamp::read(text));
         }
     }
 

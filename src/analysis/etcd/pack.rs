@@ -85,6 +85,11 @@ impl SlowRequest<'_> {
             .at(self.pack.heads[self.index].lead.into())
     }
 
+    /// Of two that took as long, the later counts as the slower.
+    pub fn slowness(self) -> impl Ord + use<> {
+        (self.duration(), self.start(), self.lead())
+    }
+
     /// A hash of its key's prefix, if it logged a key.
     #[inline]
     pub fn prefix(self) -> Option<NonZeroU64> {

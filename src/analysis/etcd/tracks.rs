@@ -25,7 +25,8 @@ pub fn tracks(latency: &Latency, axis: &Axis) -> Vec<Vec<Bucket>> {
         };
         let bucket = &mut tracks[latency.place_of_log(request.source())][column];
         bucket.requests += 1;
-        if request.duration() >= bucket.longest {
+        let is_slower = |place| request.slowness() > latency.requests.at(place).slowness();
+        if request.duration() >= bucket.longest && bucket.slowest.is_none_or(is_slower) {
             bucket.longest = request.duration();
             bucket.slowest = Some(request.place());
         }

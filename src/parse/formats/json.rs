@@ -1,6 +1,7 @@
 //! One JSON object a record: zap, etcd, Kubernetes, logrus, slog and their relatives.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::nesting::Nesting;
 use super::{Format, Head, audit};
@@ -125,7 +126,7 @@ fn is_in_millis(number: &[u8]) -> bool {
 }
 
 /// Where the value of `ts` starts and ends, if it comes first or just after the level.
-#[inline]
+#[inline(always)]
 pub(super) fn leading_time(record: &[u8]) -> Option<(usize, usize)> {
     let key = match record.starts_with(br#"{"level":"#) {
         true => find(record, 0, b',')? + 1,
@@ -144,20 +145,26 @@ pub fn continues(record: &[u8], line: &[u8]) -> bool {
     super::plain::continues(record, line)
 }
 
+/// Where the string lies that follows `key`, if that stands at a position.
+#[inline(always)]
+fn value_after(text: &[u8], at: usize, key: &[u8]) -> Option<Range<usize>> {
+    if !starts_with(text.get(at..)?, key) {
+        return None;
+    }
+    let start = at + key.len();
+    Some(start..string_end(text, start)?)
+}
+
 /// Reads the level, time and caller with which zap opens a record, without looking their keys up.
 /// Gives the position of their last byte.
 #[inline]
 fn read_usual_start(entry: &mut Entry<'_>) -> Option<usize> {
     let raw = entry.raw;
     let bytes = raw.as_bytes();
-    let value_after = |at: usize, key: &[u8]| {
-        let start = at + key.len();
-        starts_with(bytes.get(at..)?, key).then(|| Some(start..string_end(bytes, start)?))?
-    };
-    let word = value_after(0, br#"{"level":""#)?;
+    let word = value_after(bytes, 0, br#"{"level":""#)?;
     level(&bytes[word.clone()])?;
-    let time = value_after(word.end, br#"","ts":""#)?;
-    let Some(caller) = value_after(time.end, br#"","caller":""#) else {
+    let time = value_after(bytes, word.end, br#"","ts":""#)?;
+    let Some(caller) = value_after(bytes, time.end, br#"","caller":""#) else {
         return Some(time.end);
     };
     entry.caller = &raw[caller.clone()];

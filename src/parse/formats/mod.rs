@@ -122,7 +122,7 @@ impl Format {
     }
 
     /// A record's text before its time and after it, where the time is quickly found.
-    #[inline]
+    #[inline(always)]
     pub fn around_the_time(self, record: &[u8]) -> Option<(&[u8], &[u8])> {
         let (start, end) = match self {
             Self::Klog => (1, find(record, "I0314 ".len(), b' ')?),

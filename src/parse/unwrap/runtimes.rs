@@ -6,20 +6,20 @@ use super::wrapping::{Wrapper, Wrapping, after_space};
 use crate::parse::scan::Members;
 use crate::parse::{Format, unescape};
 use crate::text::lossy;
-use crate::time::Stamp;
+use crate::time::{Stamp, Stamps};
 
 /// The time and the text of a CRI line that was not split.
-#[inline]
-pub fn whole_cri_line(line: &[u8]) -> Option<(Stamp, &[u8])> {
-    let (stamp, length) = Stamp::read(line)?;
+#[inline(always)]
+pub fn whole_cri_line<'a>(line: &'a [u8], stamps: &mut Stamps) -> Option<(Stamp, &'a [u8])> {
+    let (stamp, length) = stamps.read(line)?;
     let (tags, text) = line[length..].split_first_chunk()?;
     matches!(tags, b" stderr F " | b" stdout F ").then_some((stamp, text))
 }
 
 /// The time and the text of a line of `kubectl logs --timestamps`.
-#[inline]
-pub fn stamped_line(line: &[u8]) -> Option<(Stamp, &[u8])> {
-    let (stamp, length) = Stamp::read(line)?;
+#[inline(always)]
+pub fn stamped_line<'a>(line: &'a [u8], stamps: &mut Stamps) -> Option<(Stamp, &'a [u8])> {
+    let (stamp, length) = stamps.read(line)?;
     Some((stamp, line[length - 1..].strip_prefix(b"Z ")?))
 }
 

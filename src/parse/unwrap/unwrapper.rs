@@ -16,7 +16,7 @@ use super::{nested, runtimes};
 use crate::parse::Format;
 use crate::parse::formats::plain::is_rule;
 use crate::parse::split::LONGEST_RECORD;
-use crate::time::Stamp;
+use crate::time::{Stamp, Stamps};
 
 /// A line without its wrappers.
 #[derive(Clone, Copy)]
@@ -53,12 +53,18 @@ impl Steady {
     /// The wrapper's time and the end of the line that is its own text. Gives nothing for a line
     /// that needs a closer look.
     #[inline]
-    pub fn peel(self, line: &[u8]) -> Option<(Option<Stamp>, &[u8])> {
+    pub fn peel<'a>(
+        self,
+        line: &'a [u8],
+        stamps: &mut Stamps,
+    ) -> Option<(Option<Stamp>, &'a [u8])> {
         let is_bare = |text: &[u8]| Format::open(text).is_some_and(|head| head.is_surely_bare());
         let (stamp, text) = match self {
             Self::Bare => return is_bare(line).then_some((None, line)),
-            Self::Stamped => runtimes::stamped_line(line).filter(|(_, text)| is_bare(text))?,
-            Self::Cri => runtimes::whole_cri_line(line)
+            Self::Stamped => {
+                runtimes::stamped_line(line, stamps).filter(|(_, text)| is_bare(text))?
+            }
+            Self::Cri => runtimes::whole_cri_line(line, stamps)
                 .filter(|(_, text)| !nested::may_be_logfmt(text) && !Section::is_marked_by(text))?,
         };
         Some((Some(stamp), text))
@@ -157,7 +163,7 @@ impl Unwrapper {
     #[inline]
     fn peel_like_the_last<'a>(&mut self, line: &Line<'a>) -> Option<&'a [u8]> {
         let steady = self.steady(line.number).filter(|_| !line.is_continuation)?;
-        let (stamp, text) = steady.peel(line.text)?;
+        let (stamp, text) = steady.peel(line.text, &mut Stamps::default())?;
         self.last.stamp = stamp;
         Some(text)
     }

@@ -409,7 +409,7 @@ impl View for Etcd {
             Pane::Slowest => Some(self.chosen_request()?.lead()),
             Pane::Prefixes => Some(
                 self.under_prefix()?
-                    .max_by_key(|one| one.duration())?
+                    .max_by_key(|one| one.slowness())?
                     .lead(),
             ),
         }
