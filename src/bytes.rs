@@ -42,18 +42,21 @@ pub fn position<const N: usize>(
 ) -> Option<usize> {
     let reach = offsets[N - 1];
     let hits = |text: &[u8], at: usize| test(blocks(text, at, offsets)).to_bitmask();
+    // One test of its length covers every read of what is left.
+    let mut rest = text.get(from..)?;
+    while rest.len() >= 16 + reach {
+        match hits(rest, 0) {
+            0 => rest = &rest[16..],
+            found => return Some(text.len() - rest.len() + found.trailing_zeros() as usize),
+        }
+    }
+    from = text.len() - rest.len();
     let Some(last) = text.len().checked_sub(16 + reach) else {
         let mut padded = [0; 32];
         padded[..text.len()].copy_from_slice(text);
         let found = from + hits(&padded, 0).checked_shr(from as u32)?.trailing_zeros() as usize;
         return (found + reach < text.len()).then_some(found);
     };
-    while from < last {
-        match hits(text, from) {
-            0 => from += 16,
-            found => return Some(from + found.trailing_zeros() as usize),
-        }
-    }
     // The last block overlaps the one before it.
     let found = hits(text, last).checked_shr((from - last).min(32) as u32)?;
     (found != 0).then(|| from + found.trailing_zeros() as usize)

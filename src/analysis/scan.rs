@@ -263,14 +263,24 @@ pub type Onlooker<'a> = &'a mut dyn FnMut(&Visited<'_, '_>);
 /// Reads and classifies a part, unless another thread has just done so.
 pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
     let mut passes = Vec::from_iter(all.iter().filter_map(|collector| collector.begin()));
-    let wanted = passes.iter().map(|pass| pass.wanted()).enumerate();
-    let wanted = Vec::from_iter(wanted.filter_map(|(at, wanted)| Some((at, wanted?))));
+    let wanted = Vec::from_iter(passes.iter().map(|pass| pass.wanted()));
+    // A set of passes is a word with a bit for the place of each.
+    let wanting_kinds = |kinds| {
+        let wants = wanted
+            .iter()
+            .map(|own| own.is_some_and(|own| own.has(kinds)));
+        wants.rfold(0, |set, wants| set << 1 | u32::from(wants))
+    };
+    let mut last_kinds = Kinds::empty();
+    let mut wanting = wanting_kinds(last_kinds);
     part.with_text(0..part.len(), |text| {
         let is_first = part.classify(text, |index, record| {
             let kinds = record.kinds();
-            // The places of the passes that are to be shown it, as the bits of a word.
+            if kinds != last_kinds {
+                (last_kinds, wanting) = (kinds, wanting_kinds(kinds));
+            }
             let mut waiting = 0u32;
-            for &(at, _) in wanted.iter().filter(|(_, wanted)| wanted.has(kinds)) {
+            for at in places(wanting) {
                 let is_taken = match &record {
                     Classified::Read(..) => false,
                     Classified::Alike(_, facets) => passes[at].glance(&Glanced {
@@ -292,9 +302,8 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
                     entry,
                     facets,
                 };
-                while waiting != 0 {
-                    passes[waiting.trailing_zeros() as usize].visit(&record);
-                    waiting &= waiting - 1;
+                for at in places(waiting) {
+                    passes[at].visit(&record);
                 }
                 if let Some(onlooker) = &mut onlooker {
                     onlooker(&record);
@@ -317,4 +326,14 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
     });
     // Many answers want these next, and would work them out on one thread.
     part.bursts();
+}
+
+/// Those of the bits that are set.
+#[inline(always)]
+fn places(mut set: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then_some(set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
 }

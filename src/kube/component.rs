@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::knowledge::{Component, Pattern, Weight, knowledge};
+use super::knowledge::{Component, Knowledge, Pattern, Weight, knowledge};
 use crate::bytes::{find_text, starts_with};
 use crate::parse::{Format, Head};
 use crate::source::Location;
@@ -90,16 +90,10 @@ fn hint_in(head: &Head<'_>, record: &[u8]) -> Option<u16> {
         let message = message.strip_prefix(b"\"").unwrap_or(message);
         first_match(known.by_message.candidates(message), message)
     };
-    let by_lease = |file: &[u8], text| {
-        let is_election = file.starts_with(b"leaderelection.go");
-        is_election.then(|| first_match(&known.by_lease, text))?
-    };
     let after = |key: &[u8]| Some(&record[find_text(record, 0, key)? + key.len()..]);
     let body = record.get(head.body..).unwrap_or_default();
     match head.format {
-        Format::Klog => by_message(body)
-            .or_else(|| by_caller(head.caller))
-            .or_else(|| by_lease(head.caller, body)),
+        Format::Klog => hint_in_klog(known, head.caller, body),
         Format::Json => by_caller(head.caller).or_else(|| {
             let slash = head.caller.iter().position(|&byte| byte == b'/')?;
             let file = &head.caller[slash + 1..];
@@ -111,7 +105,7 @@ fn hint_in(head: &Head<'_>, record: &[u8]) -> Option<u16> {
             };
             by_caller(file)
                 .or_else(|| by_message(announcement()?))
-                .or_else(|| by_lease(file, record))
+                .or_else(|| by_lease(known, file, record))
         }),
         Format::Zap => by_message(body.trim_ascii_start()),
         Format::Logfmt => by_message(after(b"msg=")?),
@@ -119,15 +113,39 @@ fn hint_in(head: &Head<'_>, record: &[u8]) -> Option<u16> {
     }
 }
 
+/// klog's records are the shortest, so a call costs them the most, and this makes few.
+#[inline(always)]
+fn hint_in_klog(known: &Knowledge, caller: &[u8], body: &[u8]) -> Option<u16> {
+    let message = body.strip_prefix(b"\"").unwrap_or(body);
+    for (patterns, text) in [(&known.by_message, message), (&known.by_caller, caller)] {
+        for pattern in patterns.candidates(text) {
+            if pattern.fits(text) {
+                return Some(pattern.hint);
+            }
+        }
+    }
+    by_lease(known, caller, body)
+}
+
+#[inline(always)]
+fn by_lease(known: &Knowledge, file: &[u8], text: &[u8]) -> Option<u16> {
+    let is_election = file.starts_with(b"leaderelection.go");
+    is_election.then(|| first_match(&known.by_lease, text))?
+}
+
 #[inline(always)]
 fn first_match(patterns: &[Pattern], text: &[u8]) -> Option<u16> {
-    let holds = |part: &String| {
-        find_text(&text[..text.len().min(SEARCHED_LENGTH)], 0, part.as_bytes()).is_some()
-    };
-    let fits = |pattern: &&Pattern| {
-        starts_with(text, pattern.starts.as_bytes()) && pattern.contains.as_ref().is_none_or(holds)
-    };
-    patterns.iter().find(fits).map(|pattern| pattern.hint)
+    let found = patterns.iter().find(|pattern| pattern.fits(text));
+    found.map(|pattern| pattern.hint)
+}
+
+impl Pattern {
+    #[inline(always)]
+    fn fits(&self, text: &[u8]) -> bool {
+        let searched = &text[..text.len().min(SEARCHED_LENGTH)];
+        let holds = |part: &String| find_text(searched, 0, part.as_bytes()).is_some();
+        starts_with(text, self.starts.as_bytes()) && self.contains.as_ref().is_none_or(holds)
+    }
 }
 
 /// etcd logs its name as it starts and as it closes.

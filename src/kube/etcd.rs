@@ -5,7 +5,7 @@ use super::error::Endpoint;
 use super::{Kinds, between};
 use crate::bytes::{is, position, split_at_byte, split_at_last_text, split_at_text};
 use crate::parse::{Entry, Format, Level, trace};
-use crate::time::{Nanos, Stamp, duration};
+use crate::time::{Nanos, Stamp, Stamps, duration};
 
 /// What a record tells of. Up to three describe one request: an apply warning, a trace and stats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -335,12 +335,17 @@ pub fn write_id(entry: &Entry<'_>) -> Option<u64> {
 }
 
 /// How long before the record was written the work started, where the record says so.
-pub fn started_before(entry: &Entry<'_>, role: Role, written: Stamp) -> Option<Nanos> {
+pub fn started_before(
+    entry: &Entry<'_>,
+    role: Role,
+    written: Stamp,
+    stamps: &mut Stamps,
+) -> Option<Nanos> {
     let start = match role {
         Role::Stats => entry.word("start time"),
         _ => entry.word("start"),
     };
-    let (start, _) = Stamp::read(start.as_bytes())?;
+    let (start, _) = stamps.read(start.as_bytes())?;
     (start.anchor == written.anchor).then_some(written.nanos - start.nanos)
 }
 

@@ -86,10 +86,9 @@ fn plan(shared: &Shared, paths: Vec<GivenPath>) -> Vec<Job> {
         }
         first_names.insert(identity, file.item.shown.clone());
         file.item.modified = file.metadata.modified().ok().map(from_system_time);
-        jobs.push(Job {
-            naming: file.item.naming(shared),
-            file,
-        });
+        let naming = file.item.naming(shared);
+        shared.catalog().id_for(&naming.name);
+        jobs.push(Job { file, naming });
     }
     jobs
 }

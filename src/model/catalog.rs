@@ -28,6 +28,8 @@ pub struct Slot {
 pub struct Catalog {
     drafts: Vec<Draft>,
     by_name: HashMap<String, usize>,
+    /// Of the sources, and of those that are expected.
+    ids: HashMap<String, SourceId>,
     overrides: Overrides,
     inventory: Arc<Inventory>,
     /// No source and no saved object has arrived since the sources' nodes were worked out.
@@ -57,12 +59,23 @@ impl Catalog {
         self.by_name.contains_key(name)
     }
 
+    /// Ids settle ties between records, so one that is given before the reading starts keeps the
+    /// results apart from its timing.
+    pub fn id_for(&mut self, name: &str) -> SourceId {
+        if let Some(&id) = self.ids.get(name) {
+            return id;
+        }
+        let id = self.ids.len() as SourceId;
+        self.ids.insert(name.to_owned(), id);
+        id
+    }
+
     pub fn slot(&mut self, naming: &Naming) -> Slot {
+        let id = self.id_for(&naming.name);
         let source = *self.by_name.entry(naming.name.clone()).or_insert_with(|| {
-            let id = self.drafts.len();
-            self.drafts.push(Draft::new(id as SourceId, naming.clone()));
+            self.drafts.push(Draft::new(id, naming.clone()));
             self.are_nodes_settled = false;
-            id
+            self.drafts.len() - 1
         });
         let known = &mut self.drafts[source].naming;
         known.input = known.input.min(naming.input);

@@ -104,7 +104,7 @@ impl Evidence {
     }
 
     /// Notes a record's own time, and returns it as the index keeps it.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, mut stamp: Stamp, wrapper: Option<Stamp>) -> Stamp {
         if stamp.anchor == Anchor::Yearless {
             match &mut self.yearless {

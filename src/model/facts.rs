@@ -157,7 +157,7 @@ impl NamesBuilder {
         self.column.push(number);
     }
 
-    #[inline]
+    #[inline(always)]
     fn repeat(&mut self, index: usize, original: usize) {
         if let Some(&number @ 1..) = self.column.get(original) {
             self.set(index, number);
@@ -223,7 +223,7 @@ impl FactsBuilder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, facets: &Facets<'_>) {
         let index = self.kinds.len();
         self.kinds.push(facets.kinds);
@@ -246,7 +246,7 @@ impl FactsBuilder {
     }
 
     /// Adds a record that has the facts of an earlier one, and returns its kinds.
-    #[inline]
+    #[inline(always)]
     pub fn repeat(&mut self, original: usize) -> Kinds {
         let index = self.kinds.len();
         let kinds = self.kinds[original];
@@ -257,7 +257,7 @@ impl FactsBuilder {
         kinds
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_sparse(&mut self, index: usize, duration: Option<Nanos>, step: Option<Step>) {
         self.places.push(Places {
             duration: duration.map(|_| self.durations.len() as u16),

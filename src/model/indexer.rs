@@ -105,7 +105,10 @@ impl<'a> Indexer<'a> {
             (Some(own), Some(wrapper)) => Some(refined(own, wrapper, head, record)),
             (own, wrapper) => own.or(wrapper),
         };
-        let own = logged.map(|stamp| columns.evidence.observe(stamp, wrapper));
+        let mut own = logged;
+        if let Some(stamp) = &mut own {
+            *stamp = columns.evidence.observe(*stamp, wrapper);
+        }
         columns.last_stamp = own.or(columns.last_stamp);
         let tag = Tag::new(
             head.format,

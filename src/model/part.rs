@@ -227,17 +227,21 @@ impl Part {
 
 /// The stretches longer than [`PAUSE`] between some times, in order. Neighbours are joined first,
 /// which leaves little to sort.
-fn pauses(times: impl Iterator<Item = Nanos>) -> Vec<Range<Nanos>> {
-    let mut runs: Vec<(Nanos, Nanos)> = Vec::new();
+fn pauses(mut times: impl Iterator<Item = Nanos>) -> Vec<Range<Nanos>> {
+    let Some(first) = times.next() else {
+        return Vec::new();
+    };
+    let mut runs = Vec::new();
+    let (mut from, mut to) = (first, first);
     for time in times {
-        match runs.last_mut() {
-            Some((from, to)) if *from - time <= PAUSE && time - *to <= PAUSE => {
-                *from = time.min(*from);
-                *to = time.max(*to);
-            }
-            _ => runs.push((time, time)),
+        if from - time > PAUSE || time - to > PAUSE {
+            runs.push((from, to));
+            (from, to) = (time, time);
         }
+        from = time.min(from);
+        to = time.max(to);
     }
+    runs.push((from, to));
     runs.sort_unstable();
     let mut reached = runs.first().map_or(0, |&(from, _)| from);
     let mut pauses = Vec::new();

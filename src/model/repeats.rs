@@ -5,6 +5,7 @@
 //! record's words is worked out for the first, and holds for its repeats.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
@@ -27,17 +28,45 @@ struct Words<'a> {
     end: &'a [u8],
 }
 
-impl<'a> Words<'a> {
+/// Where a record's [`Words`] lie in its chunk's text, so that they are sought only once.
+#[derive(Clone, Copy, Default)]
+struct Bounds {
+    start: [u32; 2],
+    middle: [u32; 2],
+    end: [u32; 2],
+}
+
+impl Bounds {
     #[inline(always)]
-    fn of(tag: Tag, record: &'a [u8]) -> Option<Self> {
+    fn find(tag: Tag, text: &[u8], record: Range<usize>) -> Option<Self> {
+        let from = record.start;
+        let record = text[record].trim_ascii_end();
+        let to = from + record.len();
         let (start, rest) = tag.format().around_the_time(record)?;
         // It is errors that are tried again, so the others are spared the search.
         let is_error = tag.level() >= Some(Level::Error);
         let split = is_error.then(|| around_reconcile_id(rest)).flatten();
         let (middle, end) = split.unwrap_or((rest, &[]));
-        Some(Self { start, middle, end })
+        let bounds = |from: usize, piece: &[u8]| [from as u32, (from + piece.len()) as u32];
+        Some(Self {
+            start: bounds(from, start),
+            middle: bounds(to - rest.len(), middle),
+            end: bounds(to - end.len(), end),
+        })
     }
 
+    #[inline(always)]
+    fn words(self, text: &[u8]) -> Words<'_> {
+        let piece = |[from, to]: [u32; 2]| &text[from as usize..to as usize];
+        Words {
+            start: piece(self.start),
+            middle: piece(self.middle),
+            end: piece(self.end),
+        }
+    }
+}
+
+impl Words<'_> {
     /// Long records that differ nearly always do so near an end, or in their length.
     #[inline(always)]
     fn slot(&self) -> usize {
@@ -55,11 +84,15 @@ impl<'a> Words<'a> {
 
     #[inline(always)]
     fn equal(&self, other: &Self) -> bool {
-        let same = |one: &[u8], other: &[u8]| one.len() == other.len() && starts_with(one, other);
-        same(self.start, other.start)
-            && same(self.middle, other.middle)
-            && same(self.end, other.end)
+        are_equal(self.middle, other.middle)
+            && are_equal(self.start, other.start)
+            && are_equal(self.end, other.end)
     }
+}
+
+#[inline(always)]
+fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    one.len() == other.len() && starts_with(one, other)
 }
 
 /// Each record has an original, which is itself unless it is a repeat.
@@ -70,20 +103,22 @@ pub struct Repeats {
 }
 
 impl Repeats {
-    /// `raw` gives the text of the record that has each of `tags`.
-    pub(super) fn find<'a>(tags: &[Tag], raw: impl Fn(usize) -> &'a [u8]) -> Self {
+    /// `range` gives the place in `text` of the record that has each of `tags`.
+    pub(super) fn find(tags: &[Tag], text: &[u8], range: impl Fn(usize) -> Range<usize>) -> Self {
         let mut originals: Box<[u16]> = (0..tags.len()).map(|index| index as u16).collect();
         let mut next: Box<[u16]> = vec![NONE; tags.len()].into();
         let mut latest = [NONE; SLOTS];
+        let mut all = vec![Bounds::default(); tags.len()];
         for (index, &tag) in tags.iter().enumerate() {
-            let Some(words) = Words::of(tag, raw(index)) else {
+            let Some(bounds) = Bounds::find(tag, text, range(index)) else {
                 continue;
             };
+            all[index] = bounds;
+            let words = bounds.words(text);
             let earlier = usize::from(std::mem::replace(&mut latest[words.slot()], index as u16));
-            let is_repeat = tags.get(earlier).is_some_and(|&own| {
-                own.format() == tag.format()
-                    && Words::of(own, raw(earlier)).is_some_and(|own| own.equal(&words))
-            });
+            let is_repeat = earlier < index
+                && all[earlier].words(text).equal(&words)
+                && tags[earlier].format() == tag.format();
             if is_repeat {
                 originals[index] = originals[earlier];
                 next[earlier] = index as u16;

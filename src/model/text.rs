@@ -192,7 +192,7 @@ impl<'a> Text<'a> {
 
     /// Only for the text of a whole chunk.
     pub fn repeats(&self) -> &Repeats {
-        let find = || Repeats::find(&self.chunk.tags, |index| self.raw_bytes(index));
+        let find = || Repeats::find(&self.chunk.tags, self.bytes, |index| self.range(index));
         self.repeats.get_or_init(find)
     }
 

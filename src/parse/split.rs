@@ -5,6 +5,7 @@
 //! give the same records.
 
 use memchr::{memchr, memrchr};
+use wide::u8x16;
 
 use super::formats::{json, plain};
 use super::pairs::collapsed_block_end;
@@ -15,6 +16,9 @@ use crate::bytes::{find, find_back, is, position};
 /// A longer record is cut into pieces of this size, and the later pieces are kept as plain text.
 pub const LONGEST_RECORD: usize = 16 << 20;
 pub const LOOKAHEAD: usize = 16 << 10;
+const SIGN_OFFSETS: [usize; 3] = [0, 1, 3];
+/// It lies past a klog head's colons, and before its message.
+const KLOG_CLOCK_END: usize = "I0314 09:27:00.0".len();
 
 /// One record of a text: its head and its bounds.
 pub struct Found<'a> {
@@ -32,6 +36,8 @@ pub struct Records<'a> {
     text: &'a [u8],
     at: usize,
     line_end: usize,
+    /// The line at `at` has no [`sign_of_a_head`] after its first [`KLOG_CLOCK_END`] bytes.
+    is_signless: bool,
     next_head: Option<Head<'a>>,
 }
 
@@ -41,6 +47,7 @@ impl<'a> Records<'a> {
             text,
             at: from,
             line_end: end_of_line(text, from),
+            is_signless: false,
             next_head: None,
         }
     }
@@ -71,12 +78,17 @@ impl<'a> Records<'a> {
 
     /// Moves over the lines that continue the record at `start`, and counts the line ends passed.
     #[inline(always)]
-    fn take_lines(&mut self, start: usize, format: Format, limit: usize) -> u32 {
+    fn take_lines(&mut self, start: usize, head: &Head<'_>, limit: usize) -> u32 {
         let text = self.text;
+        let format = head.format;
+        let may_need_signs = format == Format::Klog && head.may_be_collapsed;
         let mut line_ends = 0;
         while self.line_end < limit {
             self.at = self.line_end + 1;
-            self.line_end = end_of_line(text, self.at);
+            (self.line_end, self.is_signless) = match may_need_signs {
+                true => end_of_signless_line(text, self.at),
+                false => (end_of_line(text, self.at), false),
+            };
             line_ends += 1;
             let line = &text[self.at..self.line_end];
             if line.first().is_none_or(u8::is_ascii_whitespace) {
@@ -126,12 +138,13 @@ impl<'a> Iterator for Records<'a> {
         }
         let limit = text.len().min(start + LONGEST_RECORD);
         let line = &text[start..self.line_end.min(limit)];
-        let mut head = self
-            .next_head
-            .take()
-            .or_else(|| Format::open(line))
-            .unwrap_or_else(|| plain::head_for(line));
+        let mut head = match self.next_head.take() {
+            Some(head) => head,
+            None => head_of(line),
+        };
+        let is_alone = self.is_signless && head.format == Format::Klog;
         if head.may_be_collapsed
+            && !is_alone
             && let Some(length) = length_within_line(&text[start..self.line_end], line.len(), &head)
         {
             self.at = start + length;
@@ -143,7 +156,7 @@ impl<'a> Iterator for Records<'a> {
                 is_cut: false,
             });
         }
-        let line_ends = self.take_lines(start, head.format, limit);
+        let line_ends = self.take_lines(start, &head, limit);
         if line == b"{" {
             head = json::open(&text[start..self.at])
                 .filter(|head| head.stamp.is_some())
@@ -158,6 +171,11 @@ impl<'a> Iterator for Records<'a> {
             is_cut,
         })
     }
+}
+
+#[inline(never)]
+fn head_of(line: &[u8]) -> Head<'_> {
+    Format::open(line).unwrap_or_else(|| plain::head_for(line))
 }
 
 /// kubeadm indents the results of its checks, though each is a record. `line` would be the record's
@@ -179,6 +197,21 @@ fn end_of_line(text: &[u8], from: usize) -> usize {
     find(&text[..near], from, b'\n')
         .or_else(|| Some(near + memchr(b'\n', &text[near..])?))
         .unwrap_or(text.len())
+}
+
+/// The end of a line, and whether it is known to have no sign after a klog record's clock. One
+/// search for both is quicker than two.
+#[inline(always)]
+fn end_of_signless_line(text: &[u8], from: usize) -> (usize, bool) {
+    let after_clock = text.len().min(from + KLOG_CLOCK_END);
+    if let Some(end) = find(&text[..after_clock], from, b'\n') {
+        return (end, true);
+    }
+    let test = |blocks: [u8x16; 3]| is(blocks[0], b'\n') | is_a_sign(blocks);
+    match position(text, after_clock, SIGN_OFFSETS, test) {
+        Some(end) if text[end] == b'\n' => (end, true),
+        sign => (end_of_line(text, sign.unwrap_or(after_clock)), false),
+    }
 }
 
 /// Where the next record starts, if it shares the line with the first and starts before `limit`.
@@ -223,12 +256,15 @@ fn after_object(line: &[u8], limit: usize) -> Option<usize> {
     (start > end && start < limit).then_some(start)
 }
 
-/// Every head has a clock, or opens an object, or is a float with an exponent.
 #[inline(always)]
 fn sign_of_a_head(line: &[u8], from: usize) -> Option<usize> {
-    position(line, from, [0, 1, 3], |[a, b, d]| {
-        (is(a, b':') & is(d, b':')) | (is(a, b' ') & is(b, b'{')) | (is(a, b'e') & is(b, b'+'))
-    })
+    position(line, from, SIGN_OFFSETS, is_a_sign)
+}
+
+/// Every head has a clock, or opens an object, or is a float with an exponent.
+#[inline(always)]
+fn is_a_sign([a, b, d]: [u8x16; 3]) -> u8x16 {
+    (is(a, b':') & is(d, b':')) | (is(a, b' ') & is(b, b'{')) | (is(a, b'e') & is(b, b'+'))
 }
 
 /// The next complete head that follows a space, from `from` and before `limit`.

@@ -1,7 +1,7 @@
 //! Keeps text that cannot be read again from where it came: pipes, archives and followed logs.
 //!
-//! It is one private, unlinked file, so it costs one descriptor and vanishes with the process. It
-//! is never synced, since etcd may share the disk.
+//! Its few files are private and unlinked, so they vanish with the process. They are never synced,
+//! since etcd may share the disk.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -13,11 +13,20 @@ use std::sync::{Arc, OnceLock};
 use super::{Place, Store, cause, stopped};
 use crate::text;
 
+/// Writes to one file wait for each other, so workers are spread over so many.
+const FILES: usize = 4;
+
 /// It only grows, and never past its limit.
 pub struct Spool {
     folder: PathBuf,
     limit: u64,
     used: AtomicU64,
+    files: [SpoolFile; FILES],
+}
+
+#[derive(Default)]
+struct SpoolFile {
+    length: AtomicU64,
     /// Made when it is first needed. If that fails, this holds why.
     store: OnceLock<Result<Arc<Store>, String>>,
 }
@@ -28,18 +37,20 @@ impl Spool {
             folder,
             limit,
             used: AtomicU64::new(0),
-            store: OnceLock::new(),
+            files: Default::default(),
         }
     }
 
     pub fn keep(&self, bytes: &[u8]) -> io::Result<Place> {
         let create =
             || tempfile::tempfile_in(&self.folder).map(|file| Arc::new(Store::Spool(file)));
-        let store = self
+        let own = &self.files[rayon::current_thread_index().unwrap_or(0) % FILES];
+        let store = own
             .store
             .get_or_init(|| create().map_err(|error| self.failure(&error).to_string()));
         let store = store.clone().map_err(stopped)?;
-        let offset = self.reserve(bytes.len())?;
+        self.reserve(bytes.len())?;
+        let offset = own.length.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         if let Store::Spool(file) = &*store {
             file.write_all_at(bytes, offset)
                 .map_err(|error| self.failure(&error))?;
@@ -73,15 +84,15 @@ impl Spool {
         Ok((file, damage))
     }
 
-    fn reserve(&self, length: usize) -> io::Result<u64> {
-        let offset = self.used.fetch_add(length as u64, Ordering::Relaxed);
-        if offset + length as u64 > self.limit {
+    fn reserve(&self, length: usize) -> io::Result<()> {
+        let used = self.used.fetch_add(length as u64, Ordering::Relaxed);
+        if used + length as u64 > self.limit {
             let limit = text::size(self.limit);
             return Err(stopped(format!(
                 "the spool is full at {limit}, so reading stopped; raise --spool-limit"
             )));
         }
-        Ok(offset)
+        Ok(())
     }
 
     fn failure(&self, error: &io::Error) -> io::Error {

@@ -73,8 +73,15 @@ impl Stamp {
             .unwrap_or(middle)
     }
 
+    #[inline]
     pub fn is_leap_day(yearless: Nanos) -> bool {
-        yearless.rem_euclid(LEAP_YEAR) / DAY == MONTH_STARTS[2] - 1
+        const MARCH: Nanos = MONTH_STARTS[2] * DAY;
+        // Every record is asked, and nearly all lie in the first year.
+        let within = match yearless {
+            0..LEAP_YEAR => yearless,
+            _ => yearless.rem_euclid(LEAP_YEAR),
+        };
+        (MARCH - DAY..MARCH).contains(&within)
     }
 
     /// Reads `2026-03-14T09:27:01.25Z` and its relatives from the start of `text`, and returns its

@@ -233,13 +233,13 @@ fn sum_up(requests: &SlowRequests) -> Latency {
     let mut durations = vec![0; requests.len()];
     // Reads fill it from the front, and writes from the back.
     let mut unfilled = 0..durations.len();
-    for request in requests.iter() {
+    requests.iter().for_each(|request| {
         let place = match request.operation().is_read() {
             true => unfilled.next(),
             false => unfilled.next_back(),
         };
         durations[place.unwrap_or(0)] = request.duration();
-    }
+    });
     let (reads, writes) = durations.split_at_mut(unfilled.start);
     Latency {
         reads: Spread::new(reads),
@@ -275,12 +275,12 @@ struct PrefixSum {
 
 fn prefixes(snapshot: &Snapshot, requests: &SlowRequests) -> Vec<Prefix> {
     let mut sums = HashMap::<Option<NonZeroU64>, PrefixSum>::default();
-    for request in requests.iter() {
+    requests.iter().for_each(|request| {
         let sum = sums.entry(request.prefix()).or_default();
         sum.total = sum.total.saturating_add(request.duration());
         sum.count += 1;
         sum.example = request.place() as u32;
-    }
+    });
     let ranked = sums
         .iter()
         .map(|(&digest, sum)| (Reverse(sum.total), digest));
@@ -288,11 +288,11 @@ fn prefixes(snapshot: &Snapshot, requests: &SlowRequests) -> Vec<Prefix> {
     for (_, digest) in least(ranked, LISTED) {
         listed.insert(digest, Vec::with_capacity(sums[&digest].count as usize));
     }
-    for request in requests.iter() {
+    requests.iter().for_each(|request| {
         if let Some(durations) = listed.get_mut(&request.prefix()) {
             durations.push(request.duration());
         }
-    }
+    });
     let mut prefixes = Vec::new();
     for (digest, mut durations) in listed {
         let key = requests.key(snapshot, requests.at(sums[&digest].example as usize));

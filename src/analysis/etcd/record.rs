@@ -7,7 +7,7 @@ use crate::kube::alias::MemberId;
 use crate::kube::etcd::{self, Election, EventKind, Operation, Role};
 use crate::model::{Part, RecordId};
 use crate::parse::Entry;
-use crate::time::Nanos;
+use crate::time::{Nanos, Stamps};
 
 /// One record's share of a request or an event. It never ends before it starts. `K` stands for
 /// its key.
@@ -40,13 +40,14 @@ impl<K> EtcdRecord<K> {
         index: usize,
         entry: &Entry<'_>,
         facets: &Facets<'_>,
+        stamps: &mut Stamps,
         keep_key: impl FnOnce(&str) -> K,
     ) -> Option<Self> {
         let role = facets.etcd_role.or_else(|| etcd::role(entry))?;
         let duration = facets.duration.unwrap_or(0).max(0);
         let stated_age = part
             .stamp(index)
-            .and_then(|written| etcd::started_before(entry, role, written));
+            .and_then(|written| etcd::started_before(entry, role, written, stamps));
         let start = part.time(index) - stated_age.unwrap_or(duration);
         let operation = etcd::operation(entry, role);
         let detail = match role {

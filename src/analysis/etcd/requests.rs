@@ -331,7 +331,7 @@ fn pairings<K: Clone + PartialEq>(
 /// How many of some sorted times come before one. Records are nearly in order, so the answer is
 /// mostly near that for the record before.
 fn count_before(times: &[(Nanos, usize)], time: Nanos, guess: usize) -> usize {
-    const NEAR: usize = 8;
+    const NEAR: usize = 4;
     let is_before = |(own, _): &(Nanos, usize)| *own < time;
     let from = guess.saturating_sub(NEAR);
     let near = &times[from..times.len().min(guess + NEAR)];

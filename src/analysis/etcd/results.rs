@@ -7,7 +7,7 @@ use crate::analysis::scan::{Collector, Visited};
 use crate::kube::Kinds;
 use crate::kube::etcd::Election;
 use crate::model::{Cancelled, InstanceId, Part};
-use crate::time::Nanos;
+use crate::time::{Nanos, Stamps};
 
 /// Collects each part's records that name a leader.
 pub struct Elections;
@@ -26,7 +26,7 @@ impl Collector for Elections {
             entry,
             facets,
         } = *visited;
-        let record = EtcdRecord::read(part, index, entry, facets, |_| ());
+        let record = EtcdRecord::read(part, index, entry, facets, &mut Stamps::default(), |_| ());
         records.extend(record.filter(|one| matches!(one.detail, Detail::Election(_))));
     }
 

@@ -1,7 +1,6 @@
 //! What is kept of each part's etcd records. A request's record takes 14 or 22 bytes, and no text.
 
 use std::hash::BuildHasher;
-use std::iter::successors;
 use std::num::NonZeroU64;
 
 use foldhash::fast::FixedState;
@@ -12,7 +11,7 @@ use crate::bytes::find;
 use crate::kube::Kinds;
 use crate::kube::etcd::{Operation, Role};
 use crate::model::{Part, Repeat};
-use crate::time::Nanos;
+use crate::time::{Nanos, Stamps};
 
 /// Stands for a key. Most of it is a hash of the key's prefix, since all prefixes are told apart,
 /// while keys are compared only among requests of one moment.
@@ -36,13 +35,13 @@ impl KeyDigest {
 
 /// `/registry/pods` of `/registry/pods/shop/web-0`. A custom resource's has its group too.
 pub fn prefix(key: &str) -> &str {
-    let slash = |from| find(key.as_bytes(), from, b'/');
-    let mut slashes = successors(slash(0), |at| slash(at + 1)).skip(1);
-    let end = match (slashes.next(), slashes.next()) {
-        (Some(first), Some(second)) if find(&key.as_bytes()[..second], first, b'.').is_some() => {
-            slashes.next()
-        }
-        (_, second) => second,
+    let bytes = key.as_bytes();
+    let after = |slash: Option<usize>| find(bytes, slash? + 1, b'/');
+    let first = after(find(bytes, 0, b'/'));
+    let second = after(first);
+    let end = match first.zip(second) {
+        Some((first, end)) if find(&bytes[..end], first, b'.').is_some() => after(second),
+        _ => second,
     };
     &key[..end.unwrap_or(key.len())]
 }
@@ -159,6 +158,7 @@ pub struct Draft {
     records: PartRecords,
     /// That of each apply warning that is no repeat.
     applies: Vec<Option<Place>>,
+    stamps: Stamps,
 }
 
 /// Collects each part's [`PartRecords`].
@@ -177,7 +177,9 @@ impl Collector for EtcdRecords {
             entry,
             facets,
         } = *visited;
-        let Some(record) = EtcdRecord::read(part, index, entry, facets, KeyDigest::new) else {
+        let stamps = &mut draft.stamps;
+        let Some(record) = EtcdRecord::read(part, index, entry, facets, stamps, KeyDigest::new)
+        else {
             return;
         };
         let records = &mut draft.records;

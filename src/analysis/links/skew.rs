@@ -34,7 +34,12 @@ const FEWEST_VOTERS: usize = 3;
 const MOST_READ: usize = 100_000;
 
 /// A node, or a program whose node is unknown. It goes by the first of its sources.
-type Clock = SourceId;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Clock {
+    /// That source's place in the snapshot, which unlike its id is the same on every run.
+    number: usize,
+    source: SourceId,
+}
 
 /// A clock, and that of an apiserver which it is measured against.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,7 +118,7 @@ impl ClockSkew {
 
     /// A source's offset from an apiserver, if that is enough to speak of.
     pub fn offset(&self, source: SourceId) -> Option<ClockOffset> {
-        let offset = self.between(source, self.placement(source)?.root)?;
+        let offset = self.between(source, self.placement(source)?.root.source)?;
         (offset.ahead.abs() >= SMALLEST).then_some(offset)
     }
 
@@ -131,7 +136,7 @@ impl ClockSkew {
             .records()
             .filter_map(|record| self.clocks.get(&record.id().source));
         for &clock in BTreeSet::from_iter(used) {
-            let offset = self.between(clock, base);
+            let offset = self.between(clock.source, base);
             let notable = offset.filter(|offset| offset.ahead.abs() >= SMALLEST);
             chain.remarks.extend(notable.map(Remark::Clock));
         }
@@ -157,11 +162,12 @@ fn clocks(snapshot: &Snapshot, servers: &Servers) -> HashMap<SourceId, Clock> {
     let mut by_node = HashMap::default();
     let mut by_instance = HashMap::default();
     let mut clocks = HashMap::default();
-    for source in &snapshot.sources {
+    for (number, source) in snapshot.sources.iter().enumerate() {
         let id = source.origin.id;
+        let own = Clock { number, source: id };
         let clock = match source.origin.node() {
-            Some(node) => by_node.entry(node).or_insert(id),
-            None => by_instance.entry(servers.instance(id).id).or_insert(id),
+            Some(node) => by_node.entry(node).or_insert(own),
+            None => by_instance.entry(servers.instance(id).id).or_insert(own),
         };
         clocks.insert(id, *clock);
     }

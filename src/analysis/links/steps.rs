@@ -43,7 +43,9 @@ impl Steps {
 
     fn from_trace(record: &Record, entry: &Entry<'_>, trace: &Trace) -> Self {
         let written = record.part.stamp(record.index);
-        let age = written.and_then(|at| etcd::started_before(entry, etcd::Role::Trace, at));
+        let age = written.and_then(|at| {
+            etcd::started_before(entry, etcd::Role::Trace, at, &mut Default::default())
+        });
         let start = record.time() - age.unwrap_or(trace.duration());
         let slowest = trace.slowest();
         let mut all = Vec::new();

@@ -284,7 +284,14 @@ impl Windows {
             let picked = self.overlapping(Kinds::ETCD, span, 0);
             read_each(&self.etcd_records, picked, |part, index, entry| {
                 let facets = part.facts().facets(index);
-                EtcdRecord::read(part, index, entry, &facets, |key| key.into())
+                EtcdRecord::read(
+                    part,
+                    index,
+                    entry,
+                    &facets,
+                    &mut Default::default(),
+                    |key| key.into(),
+                )
             })
         };
         // A write's warning covers only the end of its request, which may lie past the span.

@@ -302,3 +302,15 @@ fn json_in_a_folder_is_read_if_it_is_an_export() {
     let skipped = snapshot.status.skipped.iter().map(|remark| &remark.input);
     assert!(skipped.eq(["members.json"]));
 }
+
+#[test]
+fn a_folders_sources_have_their_ids_whichever_is_read_first() {
+    let folder = tempfile::tempdir().unwrap();
+    for number in 10..40 {
+        let log = lines(number..number + 3000 * (1 - number % 2) + 1);
+        write(folder.path(), &format!("app{number}x.log"), log);
+    }
+    let snapshot = open(folder.path());
+    let ids = snapshot.sources.iter().map(|source| source.origin.id);
+    assert_eq!(Vec::from_iter(ids), Vec::from_iter(0..30));
+}

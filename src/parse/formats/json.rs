@@ -128,8 +128,9 @@ fn is_in_millis(number: &[u8]) -> bool {
 /// Where the value of `ts` starts and ends, if it comes first or just after the level.
 #[inline(always)]
 pub(super) fn leading_time(record: &[u8]) -> Option<(usize, usize)> {
-    let key = match record.starts_with(br#"{"level":"#) {
-        true => find(record, 0, b',')? + 1,
+    const LEVEL: &[u8] = br#"{"level":"#;
+    let key = match record.starts_with(LEVEL) {
+        true => find(record, LEVEL.len(), b',')? + 1,
         false => 1,
     };
     let rest = record.get(key..)?;

@@ -85,7 +85,10 @@ macro_rules! formats {
                     None
                 }
                 // klog's records are the shortest, so a call costs them the most.
-                klog::open(line).or_else(|| any(line))
+                match klog::open(line) {
+                    None => any(line),
+                    head => head,
+                }
             }
 
             pub(super) fn continues(self, record: &[u8], line: &[u8]) -> bool {

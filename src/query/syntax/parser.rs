@@ -328,7 +328,8 @@ impl<'a> Parser<'a> {
     fn is_at_keyword(&mut self, keyword: &str) -> bool {
         let ends_word = |character: char| character.is_whitespace() || "()".contains(character);
         let word = self.skip_space().split(ends_word).next().unwrap_or("");
-        word == keyword || word == keyword.to_uppercase()
+        let capitals = keyword.bytes().map(|byte| byte.to_ascii_uppercase());
+        word == keyword || word.bytes().eq(capitals)
     }
 
     fn take_keyword(&mut self, keyword: &str) -> bool {
