@@ -28,7 +28,11 @@ pub fn write_record_json(snapshot: &Snapshot, record: &Record, out: &mut Vec<u8>
         json.literal("\"");
     });
     json.literal(r#","level":"#);
-    json.or_null(record.level().map(|level| level.name()), Writer::string);
+    json.or_null(record.level(), |json, level| {
+        json.literal("\"");
+        json.literal(level.name());
+        json.literal("\"");
+    });
     json.literal(r#","source":"#);
     json.string(record.source());
     json.literal(r#","line":"#);

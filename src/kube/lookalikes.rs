@@ -29,7 +29,7 @@ pub struct Lookalikes {
 }
 
 /// A record, by a number that only its chunk has and its index in that.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place {
     pub chunk: u64,
     pub index: usize,
@@ -41,6 +41,8 @@ pub struct Alike<'a> {
     pub facets: Facets<'a>,
     /// The index of its chunk's first record with that model.
     pub first: usize,
+    /// The record that its model was made from.
+    pub model: Place,
 }
 
 /// A record that has been read. Its ranges are of its text after the time.
@@ -57,6 +59,7 @@ struct Model {
     captures: CaptureRanges,
     /// Of the last chunk that had any, the first record that it stands for.
     first: Place,
+    made_from: Place,
 }
 
 /// Where each of a record's [`Captures`] lies.
@@ -95,6 +98,7 @@ impl Lookalikes {
         is_alike.then(|| Alike {
             facets: model.facets(words),
             first: model.first.index,
+            model: model.made_from,
         })
     }
 
@@ -161,6 +165,7 @@ impl Model {
             },
             captures,
             first,
+            made_from: first,
         })
     }
 

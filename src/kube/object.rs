@@ -318,6 +318,9 @@ fn failed_sync_key(entry: &Entry<'_>) -> Option<String> {
 
 /// The text of the first of these fields that has any.
 fn first_word<'a>(entry: &'a Entry<'_>, keys: &[&str]) -> &'a str {
+    if entry.fields.is_empty() {
+        return "";
+    }
     let mut words = keys.iter().map(|key| entry.word(key));
     words.find(|word| !word.is_empty()).unwrap_or_default()
 }

@@ -1,6 +1,9 @@
 //! Kinds of API object: their names, their paths in the API and their keys in etcd.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use crate::bytes::pieces;
 
@@ -135,10 +138,16 @@ impl Kind {
 
     /// By any name that kubectl takes, in any case.
     pub fn typed(word: &str) -> Option<&'static Self> {
-        let is_word = |name: &&str| name.eq_ignore_ascii_case(word);
-        kinds().find(|kind| {
-            is_word(&kind.singular) || is_word(&kind.plural) || kind.short_names.iter().any(is_word)
-        })
+        static BY_NAME: LazyLock<HashMap<String, &Kind>> = LazyLock::new(|| {
+            let mut by_name = HashMap::default();
+            for kind in kinds() {
+                for name in [kind.singular, kind.plural].iter().chain(kind.short_names) {
+                    by_name.entry(name.to_ascii_lowercase()).or_insert(kind);
+                }
+            }
+            by_name
+        });
+        BY_NAME.get(&word.to_ascii_lowercase()).copied()
     }
 }
 

@@ -199,8 +199,9 @@ impl Part {
             if self.times_as_logged().is_sorted() {
                 return None;
             }
+            let times = Vec::from_iter(self.times_as_logged());
             let mut order = Vec::from_iter(0..self.len() as u16);
-            order.sort_by_key(|&index| self.time(index.into()));
+            order.sort_by_key(|&index| times[usize::from(index)]);
             Some(Order::new(order))
         });
         order.as_ref()

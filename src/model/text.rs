@@ -120,7 +120,14 @@ pub struct Text<'a> {
     /// Where `bytes` starts in the chunk.
     start: usize,
     repeats: OnceCell<Repeats>,
-    lookalikes: OnceCell<Repeats>,
+    lookalikes: OnceCell<Likeness>,
+}
+
+/// A chunk's lookalikes.
+struct Likeness {
+    groups: Repeats,
+    /// The first record of each group that had a model, and where that was made.
+    models: Vec<(usize, Place)>,
 }
 
 /// A record whose facts have just been found.
@@ -198,7 +205,13 @@ impl<'a> Text<'a> {
 
     /// The repeats, and where this text's facts have just been read, its lookalikes as repeats too.
     pub fn lookalikes(&self) -> &Repeats {
-        self.lookalikes.get().unwrap_or_else(|| self.repeats())
+        let known = self.lookalikes.get();
+        known.map_or_else(|| self.repeats(), |known| &known.groups)
+    }
+
+    /// Some originals of [`Self::lookalikes`], each with what its like in other chunks go by.
+    pub fn models(&self) -> &[(usize, Place)] {
+        self.lookalikes.get().map_or(&[], |known| &known.models)
     }
 
     /// All of it if it is valid, or else none. One check of the whole is far quicker than one a
@@ -235,6 +248,7 @@ impl<'a> Text<'a> {
         let mut lookalikes = LOOKALIKES.take();
         let mut firsts = Vec::from_iter(0..self.chunk.len() as u16);
         let mut has_lookalikes = false;
+        let mut models = Vec::new();
         let mut facts = FactsBuilder::with_capacity(self.chunk.len());
         let valid = self.valid();
         let repeats = self.repeats();
@@ -255,6 +269,9 @@ impl<'a> Text<'a> {
                 if let Some(alike) = lookalikes.find(entry, place) {
                     firsts[index] = alike.first as u16;
                     has_lookalikes = true;
+                    if alike.first == index {
+                        models.push((index, alike.model));
+                    }
                     facts.add(&alike.facets);
                     return visit(index, Classified::Alike(entry, &alike.facets));
                 }
@@ -269,7 +286,10 @@ impl<'a> Text<'a> {
             });
         }
         if has_lookalikes {
-            self.lookalikes.get_or_init(|| Repeats::new(firsts.into()));
+            self.lookalikes.get_or_init(|| Likeness {
+                groups: Repeats::new(firsts.into()),
+                models,
+            });
         }
         LOOKALIKES.set(lookalikes);
         facts.finish(self.chunk.len())

@@ -89,7 +89,8 @@ impl<'a> Members<'a> {
         let [b',', b'"', rest @ ..] = self.text.get(self.at..)? else {
             return None;
         };
-        let [b'"', b':', b'"' | b'[' | b'-' | b'0'..=b'9', ..] = rest.get(key.len()..)? else {
+        let [b'"', b':', b'"' | b'[' | b'{' | b'-' | b'0'..=b'9', ..] = rest.get(key.len()..)?
+        else {
             return None;
         };
         let start = self.at + 2;

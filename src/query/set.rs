@@ -1,12 +1,20 @@
 //! Many queries evaluated together, with one search of the text for the literals of them all.
 
 use std::cmp::Reverse;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::Query;
 use super::search::Literal;
 use super::term::Expr;
-use crate::model::{Bits, Part, Text};
+use crate::kube::lookalikes::Place;
+use crate::model::{Bits, Origin, Part, Text};
 use crate::sieve::{Demand, Sieve};
+
+/// When so many answers are kept, they are all forgotten.
+const MOST_ANSWERS: usize = 8192;
 
 /// Queries by number. The cost of evaluating them hardly grows with how many there are.
 #[derive(Default)]
@@ -15,7 +23,21 @@ pub struct QuerySet {
     sieve: Sieve,
     /// The queries that have no literal to search for, and so are put to every part.
     unsearched: Vec<usize>,
+    /// For each query, whether its answer may differ among lookalikes.
+    tells_apart: Vec<bool>,
+    /// By the lookalikes' model.
+    answers: Mutex<HashMap<Place, Answer>>,
 }
+
+/// What holds for some lookalikes in every part of one source.
+struct Answer {
+    origin: Arc<Origin>,
+    /// Those that they match, and of those that tell them apart, the ones that they may match.
+    queries: SmallVec<[u32; 4]>,
+}
+
+/// For each query, some records unless there are none.
+type ByQuery = Vec<Option<Bits>>;
 
 /// The records of one part that match one query.
 pub struct Matched {
@@ -30,6 +52,8 @@ impl QuerySet {
         Self {
             unsearched: unsearched.collect(),
             sieve: Sieve::new(demands),
+            tells_apart: queries.iter().map(may_tell_numbers_apart).collect(),
+            answers: Mutex::default(),
             queries,
         }
     }
@@ -48,24 +72,73 @@ impl QuerySet {
     pub fn evaluate_once(&self, part: &Part, text: &Text<'_>, records: &Bits) -> Vec<Matched> {
         let lookalikes = text.lookalikes();
         let mut all = Vec::new();
-        // The sieve takes any digit for any other, so a lookalike has its first's candidates.
-        for (number, mut holders) in self.candidates(text, &lookalikes.originals(records)) {
-            let query = &self.queries[number];
-            let mut groups = lookalikes;
-            if may_tell_numbers_apart(query) {
-                groups = text.repeats();
-                holders = groups.originals(&lookalikes.with_repeats(&holders));
+        let firsts = self.ask_firsts(part, text, lookalikes.originals(records));
+        for (query, firsts) in firsts.into_iter().enumerate() {
+            let Some(firsts) = firsts else { continue };
+            let mut found = lookalikes.with_repeats(&firsts);
+            if self.tells_apart[query] {
+                let repeats = text.repeats();
+                let originals = self.queries[query].narrow(part, text, repeats.originals(&found));
+                found = repeats.with_repeats(&originals);
             }
-            let found = query.narrow(part, text, holders);
-            if !found.is_empty() {
-                all.push(Matched {
-                    query: number,
-                    records: groups.with_repeats(&found).and(records),
-                });
+            let records = found.and(records);
+            all.extend((!records.is_empty()).then_some(Matched { query, records }));
+        }
+        all
+    }
+
+    /// Those of some lookalikes' firsts that match each query, or that may if it tells them apart.
+    /// The sieve takes any digit for any other, so a lookalike has its first's candidates.
+    fn ask_firsts(&self, part: &Part, text: &Text<'_>, mut firsts: Bits) -> ByQuery {
+        let mut found = self.recall(part, text, &mut firsts);
+        for (query, mut holders) in self.candidates(text, &firsts) {
+            if !self.tells_apart[query] {
+                holders = self.queries[query].narrow(part, text, holders);
+            }
+            if !holders.is_empty() {
+                found[query] = Some(found[query].iter().fold(holders, Bits::or));
             }
         }
-        all.retain(|one| !one.records.is_empty());
-        all
+        self.remember(part, text, &firsts, &found);
+        found
+    }
+
+    /// Takes the records whose answer is known out of `firsts`.
+    fn recall(&self, part: &Part, text: &Text<'_>, firsts: &mut Bits) -> ByQuery {
+        let mut found: ByQuery = vec![None; self.queries.len()];
+        let answers = self.answers();
+        for (index, model) in text.models() {
+            let answer = answers.get(model).filter(|_| firsts.has(*index));
+            if let Some(answer) = answer.filter(|own| Arc::ptr_eq(&own.origin, &part.origin)) {
+                firsts.remove(*index);
+                for &query in &answer.queries {
+                    let records = found[query as usize].get_or_insert_with(|| firsts.emptied());
+                    records.insert(*index);
+                }
+            }
+        }
+        found
+    }
+
+    fn remember(&self, part: &Part, text: &Text<'_>, asked: &Bits, found: &ByQuery) {
+        let found = found.iter().zip(0..);
+        let found = Vec::from_iter(found.filter_map(|(own, query)| Some((query, own.as_ref()?))));
+        let mut answers = self.answers();
+        for &(index, model) in text.models().iter().filter(|(index, _)| asked.has(*index)) {
+            if answers.len() == MOST_ANSWERS {
+                answers.clear();
+            }
+            let own = found.iter().filter(|(_, records)| records.has(index));
+            let answer = Answer {
+                origin: part.origin.clone(),
+                queries: own.map(|&(query, _)| query).collect(),
+            };
+            answers.insert(model, answer);
+        }
+    }
+
+    fn answers(&self) -> MutexGuard<'_, HashMap<Place, Answer>> {
+        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Each query that some of `records` may match, with those.
@@ -74,7 +147,7 @@ impl QuerySet {
         text: &Text<'_>,
         records: &Bits,
     ) -> impl Iterator<Item = (usize, Bits)> + use<> {
-        let mut candidates: Vec<Option<Bits>> = vec![None; self.queries.len()];
+        let mut candidates: ByQuery = vec![None; self.queries.len()];
         if !self.queries.is_empty() {
             let mut sifter = self.sieve.sifter();
             for index in records.iter() {
@@ -121,7 +194,8 @@ fn demand(query: &Query) -> Demand {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::loader::testing::load;
+    use crate::loader::Options;
+    use crate::loader::testing::{load_with, options};
     use crate::time::Zone;
 
     #[test]
@@ -132,22 +206,36 @@ mod tests {
                  condition {{ManagedClusterImportSucceeded False ManagedClusterImporting}} succeeded.\n"
             )
         };
-        let snapshot = load(&[("log", &String::from_iter([408, 409, 408, 410].map(line)))]);
-        let part = &snapshot.parts[0];
         let parse = |text| Query::parse(text, &Zone::default()).unwrap();
-        let set = QuerySet::new(["Importing", "vm409", "-vm408"].map(parse).into());
-        let found = part.with_text(0..part.len(), |text| {
-            assert!(part.classify(text, |_, _| ()));
-            assert_eq!(text.lookalikes().original(3), 0);
-            set.evaluate_once(part, text, &Bits::all(part.len()))
-        });
-        let records = found
-            .unwrap()
-            .into_iter()
-            .map(|one| Vec::from_iter(one.records.iter()));
-        assert_eq!(
-            Vec::from_iter(records),
-            [vec![0, 1, 2, 3], vec![1], vec![1, 3]]
+        let set = QuerySet::new(
+            ["Importing", "vm409", "-vm408", "source=a"]
+                .map(parse)
+                .into(),
         );
+        // The third part is the first whose answers are recalled, and the last is another source's.
+        let log = String::from_iter([408, 409, 408, 410].map(line));
+        let own = Options {
+            chunk_size: log.len(),
+            ..options()
+        };
+        let snapshot = load_with(
+            &[("a", log.repeat(40).as_bytes()), ("b", log.as_bytes())],
+            own,
+        );
+        assert!(snapshot.parts.len() > 3);
+        for part in &snapshot.parts {
+            let all = Bits::all(part.len());
+            let listed = |found: Vec<Matched>| {
+                Vec::from_iter(found.into_iter().map(|one| (one.query, one.records)))
+            };
+            let compare = |text: &Text<'_>| {
+                assert!(part.classify(text, |_, _| ()));
+                assert_eq!(text.lookalikes().original(part.len() - 1), 0);
+                let once = listed(set.evaluate_once(part, text, &all));
+                assert_eq!(once, listed(set.evaluate(part, text, &all)));
+            };
+            part.with_text(0..part.len(), compare).unwrap();
+        }
+        assert_eq!(set.answers().len(), 1);
     }
 }

@@ -1,7 +1,7 @@
 //! The apiserver's audit events. Their `level` is the audit policy's, not a severity.
 
-use super::{Format, Head};
-use crate::parse::scan::Members;
+use super::{Format, Head, read_fields};
+use crate::parse::scan::{Member, Members};
 use crate::parse::{Entry, Level, Value};
 use crate::time::Stamp;
 
@@ -42,10 +42,14 @@ pub fn continues(record: &[u8], line: &[u8]) -> bool {
 
 pub fn read(entry: &mut Entry<'_>) {
     let raw = entry.raw;
-    for member in Members::new(raw.as_bytes(), 0) {
-        let key = &raw[member.key.clone()];
-        entry.fields.push((key, Value::from_member(raw, &member)));
-    }
+    let field = |member: Member| (&raw[member.key.clone()], Value::from_member(raw, &member));
+    let mut members = Members::new(raw.as_bytes(), 0);
+    let Some(first) = members.next() else { return };
+    entry.fields.push(field(first));
+    read_fields!(entry, members; "apiVersion", "level", "auditID", "stage", "requestURI", "verb");
+    read_fields!(entry, members; "user", "sourceIPs", "userAgent", "objectRef", "responseStatus");
+    read_fields!(entry, members; "requestReceivedTimestamp", "stageTimestamp", "annotations");
+    entry.fields.extend(members.map(field));
     if let Some(uri) = entry.field("requestURI") {
         entry.message = uri.text();
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::nesting::Nesting;
-use super::{Format, Head, audit};
+use super::{Format, Head, audit, read_fields};
 use crate::bytes::{find, starts_with};
 use crate::parse::escape::unescape;
 use crate::parse::scan::{Members, brackets_end, string_end};
@@ -184,29 +184,22 @@ fn read_usual_rest<'a>(entry: &mut Entry<'a>, members: &mut Members<'a>) -> bool
     *members = ahead;
     let message = &raw[message.value];
     entry.message = message_in(message);
-    macro_rules! read_fields {
-        ($($key:literal),*) => {{
-            $(if let Some(member) = members.next_named($key) {
-                entry.fields.push(($key, Value::from_member(raw, &member)));
-            })*
-        }};
-    }
     match message {
         "apply request took too long" => {
-            read_fields!("took", "expected-duration", "prefix", "request", "response");
+            read_fields!(entry, members; "took", "expected-duration", "prefix", "request", "response");
         }
         "request stats" => {
-            read_fields!("start time", "time spent", "remote", "response type");
-            read_fields!(
+            read_fields!(entry, members; "start time", "time spent", "remote", "response type");
+            read_fields!(entry, members;
                 "request count",
                 "request size",
                 "response count",
                 "response size"
             );
-            read_fields!("request content");
+            read_fields!(entry, members; "request content");
         }
         _ if message.starts_with("trace[") => {
-            read_fields!("detail", "duration", "start", "end", "steps", "step_count");
+            read_fields!(entry, members; "detail", "duration", "start", "end", "steps", "step_count");
         }
         _ => {}
     }

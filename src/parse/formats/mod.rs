@@ -63,6 +63,17 @@ impl Head<'_> {
     }
 }
 
+/// Adds the next members of an object to an entry's fields, as far as they have these keys in this
+/// order. It is a macro so that each key is compared as a constant.
+macro_rules! read_fields {
+    ($entry:ident, $members:ident; $($key:literal),*) => {
+        $(if let Some(member) = $members.next_named($key) {
+            $entry.fields.push(($key, Value::from_member($entry.raw, &member)));
+        })*
+    };
+}
+use read_fields;
+
 macro_rules! formats {
     ($($variant:ident => $module:ident, $name:literal;)*) => {
         /// How a record is written.
