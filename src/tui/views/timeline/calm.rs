@@ -70,7 +70,9 @@ impl Calm {
     pub fn folded(&self, cx: &Context, scope: &Scope) -> Option<&Arc<Folded>> {
         let folded = self.folded.current()?;
         let records = folded.scope.snapshot.records;
-        let is_recent = scope.snapshot.records.abs_diff(records) <= MOST_RECORDS_BEHIND;
+        let is_recent = scope.snapshot.records.abs_diff(records) <= MOST_RECORDS_BEHIND
+            // Folds from before the first matches came would make those vanish for a moment.
+            && folded.scope.selection.count * 2 >= scope.selection.count;
         (!self.is_unfolded && is_recent && self.query == cx.scope_query()).then_some(folded)
     }
 
