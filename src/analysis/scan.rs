@@ -277,7 +277,8 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
         let is_first = part.classify(text, |index, record| {
             let kinds = record.kinds();
             if kinds != last_kinds {
-                (last_kinds, wanting) = (kinds, wanting_kinds(kinds));
+                last_kinds = kinds;
+                wanting = wanting_kinds(kinds);
             }
             let mut waiting = 0u32;
             for at in places(wanting) {

@@ -94,6 +94,7 @@ impl Analyst {
                 .any(|part| part.ready_facts().is_none())
         };
         let wait = || self.scanning.lock().unwrap_or_else(PoisonError::into_inner);
+        // If the scan that it waited for has left nothing, the next in line need not wait.
         let _scanning = has_unscanned().then(wait).filter(|_| has_unscanned());
         collected.outputs(snapshot, &self.collectors(), cancel)
     }

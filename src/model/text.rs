@@ -209,7 +209,7 @@ impl<'a> Text<'a> {
         known.map_or_else(|| self.repeats(), |known| &known.groups)
     }
 
-    /// Some originals of [`Self::lookalikes`], each with what its like in other chunks go by.
+    /// Some originals of [`Self::lookalikes`], each with its model, which other chunks share.
     pub fn models(&self) -> &[(usize, Place)] {
         self.lookalikes.get().map_or(&[], |known| &known.models)
     }
