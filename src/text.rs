@@ -54,6 +54,16 @@ pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// Where a slice of a text lies in it. Nothing for one that lies elsewhere, as decoded text does.
+#[inline]
+pub fn range_in(whole: &str, part: &str) -> Option<Range<usize>> {
+    if part.is_empty() {
+        return Some(0..0);
+    }
+    let start = (part.as_ptr() as usize).checked_sub(whole.as_ptr() as usize)?;
+    (start + part.len() <= whole.len()).then(|| start..start + part.len())
+}
+
 /// The longest start of `text` that takes at most `cells` terminal cells.
 pub fn fitting(text: &str, cells: usize) -> &str {
     let mut used = 0;

@@ -1,6 +1,7 @@
 //! Records grouped by the shape of their message. Every record is in exactly one pattern.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
@@ -89,7 +90,6 @@ impl Pattern {
 }
 
 /// The shapes that have a pattern each, and how many others each level has.
-#[derive(Default)]
 struct Listing {
     listed: Vec<Counted>,
     unlisted: Vec<(Option<Level>, usize)>,
@@ -97,21 +97,35 @@ struct Listing {
 
 /// Of each level, those that come first. Keys settle ties, so only the records decide.
 fn list(scope: &Scope, rarest_first: bool) -> Result<Listing, Cancelled> {
-    let mut all = shapes::count(scope)?;
-    all.sort_unstable_by_key(|shape| shape.key.level());
-    let mut listing = Listing::default();
-    for of_level in all.chunk_by_mut(|one, next| one.key.level() == next.key.level()) {
-        let length = of_level.len();
-        if length > MOST_LISTED {
-            of_level.select_nth_unstable_by_key(MOST_LISTED, |shape| {
-                (rank(shape.records as usize, rarest_first), shape.key)
-            });
-            let level = of_level[0].key.level();
-            listing.unlisted.push((level, length - MOST_LISTED));
+    let mut listed = BTreeMap::<Option<Level>, Vec<Counted>>::new();
+    let mut unlisted = BTreeMap::<Option<Level>, usize>::new();
+    shapes::count_in_rounds(scope, |share| {
+        for shape in share {
+            let level = shape.key.level();
+            let own = listed.entry(level).or_default();
+            own.push(shape);
+            if own.len() == 2 * MOST_LISTED {
+                *unlisted.entry(level).or_default() += keep_first(own, rarest_first);
+            }
         }
-        listing.listed.extend(&of_level[..length.min(MOST_LISTED)]);
+    })?;
+    for (&level, own) in &mut listed {
+        if own.len() > MOST_LISTED {
+            *unlisted.entry(level).or_default() += keep_first(own, rarest_first);
+        }
     }
-    Ok(listing)
+    Ok(Listing {
+        listed: listed.into_values().flatten().collect(),
+        unlisted: unlisted.into_iter().collect(),
+    })
+}
+
+/// Cuts a list that is over the limit, and returns by how many.
+fn keep_first(shapes: &mut Vec<Counted>, rarest_first: bool) -> usize {
+    shapes.select_nth_unstable_by_key(MOST_LISTED, |shape| {
+        (rank(shape.records as usize, rarest_first), shape.key)
+    });
+    shapes.drain(MOST_LISTED..).len()
 }
 
 fn rank(records: usize, rarest_first: bool) -> usize {

@@ -3,17 +3,19 @@
 //! A request's fullest record stands for it: the query is asked of that one, and fields are read
 //! from it. Were any record enough, `api.user!=x` would bring x's requests back by their traces.
 
-use std::hash::{BuildHasher, RandomState};
-use std::num::NonZeroU64;
+use std::hash::BuildHasher;
+use std::num::{NonZeroU16, NonZeroU64};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::quality::RandomState;
 use rayon::prelude::*;
 
 use super::Scope;
+use super::axis::widened;
 use super::scan::{Collector, Visited};
 use crate::kube::Kinds;
-use crate::kube::request::{ApiRequest, LoggedAs};
+use crate::kube::request::{LoggedAs, Outcome};
 use crate::model::{Bits, Cancelled, Part, Snapshot, SourceId};
 use crate::parse::Format;
 use crate::time::Nanos;
@@ -37,10 +39,10 @@ enum Fullness {
 
 impl Fullness {
     /// There is none for an error about a request, which the server may never have seen.
-    fn new(request: &ApiRequest<'_>) -> Option<Self> {
-        match request.logged_as {
-            LoggedAs::Audit if request.is_final() => Some(Self::LastStage),
-            LoggedAs::Audit if request.code.is_some() => Some(Self::Answered),
+    fn new(outcome: &Outcome<'_>) -> Option<Self> {
+        match outcome.logged_as {
+            LoggedAs::Audit if outcome.is_final => Some(Self::LastStage),
+            LoggedAs::Audit if outcome.code.is_some() => Some(Self::Answered),
             LoggedAs::Audit => Some(Self::Received),
             LoggedAs::HttpLog => Some(Self::HttpLog),
             LoggedAs::Trace => Some(Self::Trace),
@@ -51,18 +53,19 @@ impl Fullness {
 
 /// What is kept of one record about a request.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(2))]
 pub(super) struct RequestRecord {
     /// A hash of the audit id.
     id: Option<NonZeroU64>,
     index: u16,
-    code: Option<u16>,
+    code: Option<NonZeroU16>,
     fullness: Fullness,
 }
 
 /// Collects each part's records about requests, in their order.
 #[derive(Default)]
 pub(super) struct RequestRecords {
-    /// A client can choose its audit id, so the hash is one whose collisions it cannot choose.
+    /// A client can choose its audit id, so the seed is one that it cannot know.
     hasher: RandomState,
 }
 
@@ -73,14 +76,14 @@ impl Collector for RequestRecords {
     const VISITS: Option<Kinds> = Some(Kinds::REQUEST);
 
     fn visit(&self, records: &mut Self::Draft, record: &Visited<'_, '_>) {
-        if let Some(request) = ApiRequest::read_outcome(record.entry)
-            && let Some(fullness) = Fullness::new(&request)
+        if let Some(outcome) = Outcome::read(record.entry)
+            && let Some(fullness) = Fullness::new(&outcome)
         {
-            let id = Some(request.audit_id).filter(|id| !id.is_empty());
+            let id = Some(outcome.audit_id).filter(|id| !id.is_empty());
             records.push(RequestRecord {
                 id: id.and_then(|id| NonZeroU64::new(self.hasher.hash_one(id))),
                 index: record.index as u16,
-                code: request.code,
+                code: outcome.code.and_then(NonZeroU16::new),
                 fullness,
             });
         }
@@ -119,8 +122,15 @@ impl Requests {
     /// The status in a record, which is given by its part's place and its index.
     pub fn code(&self, part: usize, index: usize) -> Option<u16> {
         let records = &self.records[part];
-        let at = records.binary_search_by_key(&index, |record| record.index.into());
-        records[at.ok()?].code
+        // In an audit log every record is listed.
+        let in_place = records
+            .get(index)
+            .filter(|own| index == usize::from(own.index));
+        let sought = || {
+            let at = records.binary_search_by_key(&index, |record| record.index.into());
+            records.get(at.ok()?)
+        };
+        in_place.or_else(sought)?.code.map(u16::from)
     }
 
     /// Since when the apiserver that logged a part is known to have logged all its requests.
@@ -211,24 +221,26 @@ impl Logs {
 }
 
 fn logs(snapshot: &Snapshot, records: &[Arc<Box<[RequestRecord]>>]) -> Vec<Log> {
-    let mut logs = HashMap::<(SourceId, bool), Log>::default();
+    let mut logs = HashMap::<(SourceId, Fullness), Log>::default();
     for (part, records) in snapshot.parts.iter().zip(records) {
-        for record in records.iter() {
-            let fullness = record.fullness;
-            if !matches!(fullness, Fullness::LastStage | Fullness::HttpLog) {
+        for fullness in [Fullness::LastStage, Fullness::HttpLog] {
+            let own = records.iter().filter(|record| record.fullness == fullness);
+            let times = own.map(|record| part.time(record.index.into()));
+            let Some((from, to)) = times.fold(None, |span, time| Some(widened(span, (time, time))))
+            else {
                 continue;
-            }
-            let time = part.time(record.index.into());
-            let key = (part.origin.id, fullness == Fullness::HttpLog);
-            let log = logs.entry(key).or_insert_with(|| Log {
-                source: part.origin.id,
-                node: part.origin.node().map(str::to_owned),
-                fullness,
-                from: time,
-                to: time,
-            });
-            log.from = log.from.min(time);
-            log.to = log.to.max(time);
+            };
+            let log = logs
+                .entry((part.origin.id, fullness))
+                .or_insert_with(|| Log {
+                    source: part.origin.id,
+                    node: part.origin.node().map(str::to_owned),
+                    fullness,
+                    from,
+                    to,
+                });
+            log.from = log.from.min(from);
+            log.to = log.to.max(to);
         }
     }
     logs.into_values().collect()
@@ -327,7 +339,7 @@ pub fn requests(scope: &Scope) -> Result<Requests, Cancelled> {
     for (at, part) in snapshot.parts.iter().enumerate() {
         scope.cancel.check()?;
         let is_covered = logs.covering(part);
-        for record in known(scope, at, &records[at]).filter(|record| record.id.is_none()) {
+        for record in known(scope, at, &records[at]).filter(|record| { record.id }.is_none()) {
             let place = Place::new(record, at);
             if is_covered(record) {
                 counter.coverage.presumed_repeats += usize::from(counter.is_selected(&place));
@@ -345,8 +357,9 @@ pub fn requests(scope: &Scope) -> Result<Requests, Cancelled> {
             let due = known(scope, at, records).filter(is_due);
             identified.extend(due.map(|record| Place::new(record, at)));
         }
-        identified.par_sort_unstable();
-        for places in identified.chunk_by(|one, other| one.id == other.id) {
+        identified.par_sort_unstable_by_key(|place| place.id.map_or(0, NonZeroU64::get));
+        for places in identified.chunk_by_mut(|one, other| one.id == other.id) {
+            places.sort_unstable();
             counter.add(places);
         }
     }

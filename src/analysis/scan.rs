@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 
 use crate::kube::{Facets, Kinds};
-use crate::model::{Bits, Cancel, Cancelled, Classified, Life, Memo, Part, Repeat, Snapshot, Text};
+use crate::model::{
+    Bits, Cancel, Cancelled, Classified, Life, Memo, Part, Repeat, Snapshot, Text, set_bits,
+};
 use crate::parse::Entry;
 
 /// What one analysis takes from each part. It then works on those outputs, and not on the text.
@@ -269,7 +271,7 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
         let wants = wanted
             .iter()
             .map(|own| own.is_some_and(|own| own.has(kinds)));
-        wants.rfold(0, |set, wants| set << 1 | u32::from(wants))
+        wants.rfold(0, |set, wants| set << 1 | u64::from(wants))
     };
     let mut last_kinds = Kinds::empty();
     let mut wanting = wanting_kinds(last_kinds);
@@ -280,8 +282,8 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
                 last_kinds = kinds;
                 wanting = wanting_kinds(kinds);
             }
-            let mut waiting = 0u32;
-            for at in places(wanting) {
+            let mut waiting = 0;
+            for at in set_bits(wanting) {
                 let is_taken = match &record {
                     Classified::Read(..) => false,
                     Classified::Alike(_, facets) => passes[at].glance(&Glanced {
@@ -291,7 +293,7 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
                     }),
                     Classified::Repeat(repeat) => passes[at].copy(index, repeat),
                 };
-                waiting |= u32::from(!is_taken) << at;
+                waiting |= u64::from(!is_taken) << at;
             }
             if waiting == 0 && onlooker.is_none() {
                 return;
@@ -303,7 +305,7 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
                     entry,
                     facets,
                 };
-                for at in places(waiting) {
+                for at in set_bits(waiting) {
                     passes[at].visit(&record);
                 }
                 if let Some(onlooker) = &mut onlooker {
@@ -327,14 +329,4 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
     });
     // Many answers want these next, and would work them out on one thread.
     part.bursts();
-}
-
-/// Those of the bits that are set.
-#[inline(always)]
-fn places(mut set: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (set != 0).then_some(set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        lowest
-    })
 }

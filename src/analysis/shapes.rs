@@ -137,11 +137,38 @@ pub(super) struct Counted {
 
 /// Every shape of the selected records, in the order of their keys.
 pub(super) fn count(scope: &Scope) -> Result<Vec<Counted>, Cancelled> {
+    count_some(scope, |_| true)
+}
+
+/// The same a share at a time, which takes less memory where nearly every record has its own.
+pub(super) fn count_in_rounds(
+    scope: &Scope,
+    mut take: impl FnMut(Vec<Counted>),
+) -> Result<(), Cancelled> {
+    const SHAPES_AT_ONCE: usize = if cfg!(test) { 1000 } else { 250_000 };
+    const MOST_ROUNDS: usize = 4;
+
+    let by_part = scope.collect_all(&scope.analyst.shapes)?;
+    let rounds = most_shapes(&by_part)
+        .div_ceil(SHAPES_AT_ONCE)
+        .min(MOST_ROUNDS) as u64;
+    for round in 0..rounds {
+        take(count_some(scope, |key| key.message() % rounds == round)?);
+    }
+    Ok(())
+}
+
+/// As if no two parts shared one.
+fn most_shapes(by_part: &[Arc<PartShapes>]) -> usize {
+    by_part.iter().map(|shapes| shapes.keys.len()).sum()
+}
+
+fn count_some(scope: &Scope, is_due: impl Fn(ShapeKey) -> bool) -> Result<Vec<Counted>, Cancelled> {
     const SMALLEST_BATCH: usize = 1 << 14;
 
     let by_part = scope.collect_all(&scope.analyst.shapes)?;
     // Room that is never filled costs no memory, while growing would leave holes in the heap.
-    let mut all = Vec::with_capacity(by_part.iter().map(|shapes| shapes.keys.len()).sum());
+    let mut all = Vec::with_capacity(most_shapes(&by_part));
     let mut distinct = 0;
     for ((shapes, picked), part) in by_part.iter().zip(&scope.selection.parts).zip(0..) {
         scope.cancel.check()?;
@@ -150,7 +177,7 @@ pub(super) fn count(scope: &Scope) -> Result<Vec<Counted>, Cancelled> {
             counts[number] += 1;
         }
         for (&key, records) in shapes.keys.iter().zip(counts) {
-            if records > 0 {
+            if records > 0 && is_due(key) {
                 all.push(Counted { key, records, part });
             }
         }

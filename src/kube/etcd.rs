@@ -3,7 +3,7 @@
 use super::alias::MemberId;
 use super::error::Endpoint;
 use super::{Kinds, between};
-use crate::bytes::{is, position, split_at_byte, split_at_last_text, split_at_text};
+use crate::bytes::{is, position, split_at_byte, split_at_last_text, split_at_text, starts_with};
 use crate::parse::{Entry, Format, Level, trace};
 use crate::time::{Nanos, Stamp, Stamps, duration};
 
@@ -156,6 +156,14 @@ pub fn role(entry: &Entry<'_>) -> Option<Role> {
     }
 }
 
+/// Whether the text after a record's time is that of a trace or of request stats. They say when
+/// the work began, so no two are the same.
+#[inline(always)]
+pub fn states_its_times(after_time: &[u8]) -> bool {
+    starts_with(after_time, br#","caller":"traceutil/trace.go"#)
+        || starts_with(after_time, br#","caller":"v3rpc/interceptor.go"#)
+}
+
 fn trace_operation<'a>(entry: &'a Entry<'_>) -> &'a str {
     split_at_byte(&entry.message, b' ')
         .map_or_else(|| entry.word("operation"), |(_, operation)| operation)
@@ -257,6 +265,10 @@ pub fn key_as<'a>(entry: &'a Entry<'_>, role: Role) -> Option<&'a str> {
     let key = match role {
         Role::Trace => {
             let mut pairs = entry.word("detail").strip_prefix('{')?;
+            // So starts a transaction's, which names no key.
+            if pairs.starts_with("read_only:") {
+                return None;
+            }
             loop {
                 let (pair, rest) = split_at_byte(pairs, b';')?;
                 let pair = pair.trim_ascii_start();
@@ -304,9 +316,7 @@ pub fn operation(entry: &Entry<'_>, role: Role) -> Operation {
     };
     match name {
         "range" | "Range" => Operation::Range,
-        "transaction" if split_at_text(entry.word("detail"), "read_only:true").is_some() => {
-            Operation::ReadTxn
-        }
+        "transaction" if only_reads(entry.word("detail")) => Operation::ReadTxn,
         "transaction" | "txn" | "Txn" => Operation::Txn,
         "put" | "Put" => Operation::Put,
         "delete_range" | "DeleteRange" => Operation::Delete,
@@ -314,6 +324,10 @@ pub fn operation(entry: &Entry<'_>, role: Role) -> Operation {
         _ if name.starts_with("lease") || name.starts_with("Lease") => Operation::Lease,
         _ => Operation::Other,
     }
+}
+
+fn only_reads(detail: &str) -> bool {
+    !detail.starts_with("{read_only:false") && split_at_text(detail, "read_only:true").is_some()
 }
 
 /// `txn` in `header:<ID:1 > txn:<…`

@@ -14,6 +14,7 @@ use super::object::{UUID_LENGTH, around_reconcile_id, is_uuid};
 use super::{Facets, Kinds, Said, alias};
 use crate::bytes::{find_text, folded, starts_with};
 use crate::parse::{Entry, Format, Level};
+use crate::text::range_in;
 
 const SLOTS: usize = 1 << 11;
 /// With the number of slots, this bounds the memory.
@@ -228,15 +229,6 @@ fn slot(words: &[u8]) -> Option<usize> {
     let start = folded::<48>(words.first_chunk()?, b'9');
     let end = folded::<48>(words.last_chunk()?, b'9');
     Some(FixedState::default().hash_one((start, end, words.len())) as usize % SLOTS)
-}
-
-/// Nothing for a part that was decoded, and so lies elsewhere.
-fn range_in(words: &str, part: &str) -> Option<Range<usize>> {
-    if part.is_empty() {
-        return Some(0..0);
-    }
-    let start = (part.as_ptr() as usize).checked_sub(words.as_ptr() as usize)?;
-    (start + part.len() <= words.len()).then(|| start..start + part.len())
 }
 
 /// Where the id of a reconcile stands, or else that of a legacy event's object.

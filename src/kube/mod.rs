@@ -23,6 +23,7 @@ pub mod resource;
 pub mod run;
 pub mod service;
 pub mod shape;
+pub mod status_error;
 
 use std::borrow::Cow;
 

@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::fleet::{Manager, fleets};
-use super::request::{ApiRequest, StatusError};
+use super::request::ApiRequest;
 use super::resource::{Kind, ResourcePath, singular, without_storage_prefix};
+use super::status_error::StatusError;
 use super::{Kinds, between, cluster, controller, etcd, event};
 use crate::bytes::find_text;
 use crate::parse::{Entry, Format, Value, trace};
@@ -296,15 +297,36 @@ fn refused(text: &str) -> Option<ObjectRef> {
 
 /// What a controller was working on: `namespace/name`, or the name where that says as much.
 pub fn reconcile_key(entry: &Entry<'_>) -> String {
-    let namespace = first_word(entry, &["namespace", "Request.Namespace"]);
-    let name = first_word(entry, &["name", "Request.Name", "request"]);
-    if name.is_empty() {
-        let in_field = || first_word(entry, &["pod", "deployment", "replicaSet", "key"]).to_owned();
-        failed_sync_key(entry).unwrap_or_else(in_field)
-    } else if namespace.is_empty() || namespace == name {
-        name.trim_start_matches('/').to_owned()
-    } else {
-        format!("{namespace}/{name}")
+    if let Some(request) = ReconcileRequest::read(entry) {
+        return request.key();
+    }
+    let in_field = || first_word(entry, &["pod", "deployment", "replicaSet", "key"]).to_owned();
+    failed_sync_key(entry).unwrap_or_else(in_field)
+}
+
+/// The object that controller-runtime names in each record of a reconcile.
+pub struct ReconcileRequest<'a> {
+    pub namespace: &'a str,
+    /// It is not empty.
+    pub name: &'a str,
+}
+
+impl<'a> ReconcileRequest<'a> {
+    pub fn read(entry: &'a Entry<'_>) -> Option<Self> {
+        let name = first_word(entry, &["name", "Request.Name", "request"]);
+        (!name.is_empty()).then(|| Self {
+            namespace: first_word(entry, &["namespace", "Request.Namespace"]),
+            name,
+        })
+    }
+
+    pub fn key(&self) -> String {
+        let Self { namespace, name } = *self;
+        if namespace.is_empty() || namespace == name {
+            name.trim_start_matches('/').to_owned()
+        } else {
+            format!("{namespace}/{name}")
+        }
     }
 }
 

@@ -10,10 +10,10 @@ use super::resource::ResourcePath;
 use crate::bytes::{find_text, is, pieces, position, split_at_byte};
 use crate::parse::{Entry, Format, Value, part_of, trace};
 use crate::text::head;
-use crate::time::{DAY, Nanos, Stamp};
+use crate::time::{DAY, Nanos, Stamps, digits};
 
 /// How much of a message or an error is searched for a request.
-const SEARCHED_BYTES: usize = 4000;
+pub(super) const SEARCHED_BYTES: usize = 4000;
 
 /// The sort of record that describes a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,15 +65,6 @@ impl<'a> ApiRequest<'a> {
             Self::from_fields(entry)
                 .or_else(|| Self::from_text(Cow::Borrowed(&entry.message)))
                 .or_else(|| Self::from_text(entry.error()?))
-        }
-    }
-
-    /// Like [`Self::read`], but only the id, the stage and the status are sure to be read. That
-    /// takes an audit event a fraction of the time.
-    pub fn read_outcome(entry: &'a Entry<'_>) -> Option<Self> {
-        match entry.format {
-            Format::Audit => Some(Self::default().with_audit_outcome(entry)),
-            _ => Self::read(entry),
         }
     }
 
@@ -138,17 +129,10 @@ impl<'a> ApiRequest<'a> {
         }
         request.user = user(entry).unwrap_or_default();
         request.agent = text_at(entry, "userAgent");
-        request.with_audit_outcome(entry)
-    }
-
-    fn with_audit_outcome(self, entry: &'a Entry<'_>) -> Self {
-        Self {
-            logged_as: LoggedAs::Audit,
-            code: text_in(entry, "responseStatus", "code").parse().ok(),
-            audit_id: entry.word("auditID"),
-            stage: entry.word("stage"),
-            ..self
-        }
+        request.code = audit_code(entry);
+        request.audit_id = entry.word("auditID");
+        request.stage = entry.word("stage");
+        request
     }
 
     fn from_httplog(entry: &'a Entry<'_>) -> Self {
@@ -237,49 +221,46 @@ impl<'a> ApiRequest<'a> {
     }
 }
 
-/// The apiserver's refusal or timeout as a client repeats it: an object, but no URL.
-#[derive(Clone, Debug, PartialEq)]
-pub struct StatusError<'a> {
-    pub resource: &'a str,
-    /// Only a denial states it.
-    pub namespace: &'a str,
-    pub name: &'a str,
-    /// Empty unless the message has it.
-    pub method: &'static str,
+/// How a request went, which takes an audit event far less reading than the request does.
+pub struct Outcome<'a> {
+    pub logged_as: LoggedAs,
+    /// As [`ApiRequest::is_final`].
+    pub is_final: bool,
     pub code: Option<u16>,
+    pub audit_id: &'a str,
 }
 
-impl<'a> StatusError<'a> {
-    /// Finds `(put leases.coordination.k8s.io NAME)` or `secrets "NAME" not found` in a text.
-    pub fn find(text: &'a str) -> Option<Self> {
-        const CODES: [(&str, u16); 4] = [
-            (": the object has been modified", 409),
-            (" already exists", 409),
-            (" is forbidden", 403),
-            (" not found", 404),
-        ];
-        static FORMS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            let outcomes = CODES.map(|(words, _)| words).join("|");
-            let timed_out = r"\((get|put|post|patch|delete) ([a-z0-9]+)[^\s)]* ([^\s)]+)\)";
-            let refused = format!(r#"(?:^|\s)([a-z0-9]+)[a-z0-9.-]* "([^"\s]+)"({outcomes})"#);
-            Regex::new(&format!("{timed_out}|{refused}")).ok()
-        });
-        let text = head(text, SEARCHED_BYTES);
-        // Most messages have neither, which is far quicker to see.
-        position(text.as_bytes(), 0, [0], |[block]| {
-            is(block, b'(') | is(block, b'"')
-        })?;
-        let found = FORMS.as_ref()?.captures(text)?;
-        let group = |number| found.get(number).map(|group| group.as_str());
-        let outcome = CODES.iter().find(|(words, _)| Some(*words) == group(6));
-        Some(Self {
-            resource: group(2).or(group(4))?,
-            namespace: super::between(text, " in the namespace \"", "\"").unwrap_or_default(),
-            name: group(3).or(group(5))?,
-            method: method(group(1).unwrap_or_default()),
-            code: outcome.map(|(_, code)| *code),
+impl<'a> Outcome<'a> {
+    #[inline]
+    pub fn read(entry: &'a Entry<'_>) -> Option<Self> {
+        if entry.format == Format::Audit {
+            return Some(Self {
+                logged_as: LoggedAs::Audit,
+                is_final: is_last_stage(entry.word("stage")),
+                code: audit_code(entry),
+                audit_id: entry.word("auditID"),
+            });
+        }
+        ApiRequest::read(entry).map(|request| Self {
+            logged_as: request.logged_as,
+            is_final: request.is_final(),
+            code: request.code,
+            audit_id: request.audit_id,
         })
     }
+}
+
+#[inline]
+fn audit_code(entry: &Entry<'_>) -> Option<u16> {
+    // The apiserver writes it last, after a message and details that can be long.
+    if let Some(Value::Bare(status)) = entry.field("responseStatus")
+        && let [before @ .., _, _, _, b'}'] = status.as_bytes()
+        && before.ends_with(br#","code":"#)
+        && let Some(code) = digits(&status.as_bytes()[before.len()..][..3])
+    {
+        return Some(code as u16);
+    }
+    text_in(entry, "responseStatus", "code").parse().ok()
 }
 
 /// Who was authenticated, without reading the rest of the request.
@@ -324,8 +305,9 @@ pub fn duration(entry: &Entry<'_>) -> Option<Nanos> {
     if !is_last_stage(entry.word("stage")) || is_long_running(verb, &entry.message) {
         return None;
     }
-    let time = |key| Stamp::read(entry.word(key).as_bytes()).map(|(stamp, _)| stamp.nanos);
-    let took = time("stageTimestamp")? - time("requestReceivedTimestamp")?;
+    let mut stamps = Stamps::default();
+    let mut time = |text: &str| stamps.read(text.as_bytes()).map(|(stamp, _)| stamp.nanos);
+    let took = time(entry.word("stageTimestamp"))? - time(entry.word("requestReceivedTimestamp"))?;
     (0..DAY).contains(&took).then_some(took)
 }
 
@@ -366,9 +348,9 @@ fn kubernetes_verb(logged: &str, target: Option<ResourcePath<'_>>, query: &str) 
 }
 
 fn is_watch(verb: &str, query: &str) -> bool {
-    let mut parameters = pieces(query, b'&');
+    let asks_for_one = |parameter| matches!(parameter, "watch=true" | "watch=1");
     verb.eq_ignore_ascii_case("watch")
-        || parameters.any(|one| matches!(one, "watch=true" | "watch=1"))
+        || (!query.is_empty() && pieces(query, b'&').any(asks_for_one))
 }
 
 /// The apiserver's own list, which it exempts from its request timeout.
@@ -384,7 +366,20 @@ fn is_long_running(verb: &str, uri: &str) -> bool {
     is_watch(verb, query)
         || verb.eq_ignore_ascii_case("connect")
         || path.starts_with("/debug/pprof/")
-        || ResourcePath::from_url_path(path).is_some_and(is_stream)
+        || (may_be_a_stream(path) && ResourcePath::from_url_path(path).is_some_and(is_stream))
+}
+
+/// Whether a segment starts as `watch` or a stream's subresource does. That is far quicker to see
+/// than what each segment is.
+fn may_be_a_stream(path: &str) -> bool {
+    let found = position(path.as_bytes(), 0, [0, 1, 3], |[slash, first, third]| {
+        let starts_as = |word: &[u8]| is(first, word[0]) & is(third, word[2]);
+        let is_watch_or_log = starts_as(b"watch") | starts_as(b"log");
+        let is_shell = starts_as(b"attach") | starts_as(b"exec");
+        let is_tunnel = starts_as(b"portforward") | starts_as(b"proxy");
+        is(slash, b'/') & (is_watch_or_log | is_shell | is_tunnel)
+    });
+    found.is_some()
 }
 
 /// An audit event is written at each stage of a request, and only the last says how it went.

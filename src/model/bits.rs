@@ -92,17 +92,8 @@ impl Bits {
     /// In ascending order.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        self.words.iter().enumerate().flat_map(|(at, &word)| {
-            let mut rest = word;
-            std::iter::from_fn(move || {
-                if rest == 0 {
-                    return None;
-                }
-                let lowest = rest.trailing_zeros() as usize;
-                rest &= rest - 1;
-                Some(at * 64 + lowest)
-            })
-        })
+        let words = self.words.iter().enumerate();
+        words.flat_map(|(at, &word)| set_bits(word).map(move |bit| at * 64 + bit))
     }
 
     /// Its members that pass a test.
@@ -135,4 +126,17 @@ impl Bits {
         }
         self
     }
+}
+
+/// The places of those that are set in one word, the lowest first.
+#[inline(always)]
+pub fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        if word == 0 {
+            return None;
+        }
+        let lowest = word.trailing_zeros() as usize;
+        word &= word - 1;
+        Some(lowest)
+    })
 }

@@ -38,6 +38,17 @@ impl Tag {
         Level::ALL.get(self.rank().wrapping_sub(1)).copied()
     }
 
+    /// This and [`Self::is_in`] need no table, so a column of tags is tested many at a time.
+    #[inline]
+    pub fn is_at_least(self, level: Level) -> bool {
+        self.0 & 7 > level as u16
+    }
+
+    #[inline]
+    pub fn is_in(self, format: Format) -> bool {
+        self.0 >> 6 == format as u16
+    }
+
     #[inline]
     pub(super) fn anchor(self) -> Option<Anchor> {
         match self.0 >> 3 & 3 {

@@ -34,8 +34,11 @@ pub struct Facts {
 
 impl Facts {
     pub fn duration(&self, index: usize) -> Option<Nanos> {
-        let at = self.timed.binary_search(&(index as u16)).ok()?;
-        Some(self.durations.at(at))
+        // Only the records without one can put it before its own place.
+        let from = index.saturating_sub(self.kinds.len() - self.timed.len());
+        let near = &self.timed[from..self.timed.len().min(index + 1)];
+        let at = near.binary_search(&(index as u16)).ok()?;
+        Some(self.durations.at(from + at))
     }
 
     pub fn facets(&self, index: usize) -> Facets<'_> {

@@ -34,7 +34,7 @@ mod times;
 mod walk;
 
 pub use crate::time::UNDATED;
-pub use bits::Bits;
+pub use bits::{Bits, set_bits};
 pub use catalog::{Catalog, Slot};
 pub use chunk::Chunk;
 pub use clock::Overrides;
@@ -54,6 +54,6 @@ pub use selection::{Counts, Picked, Selection};
 pub use snapshot::Snapshot;
 pub use source::Source;
 pub use status::{Feed, FeedState, Remark, Status};
-pub use text::{Classified, Repeat, Text};
+pub use text::{Classified, Modelled, Repeat, Text};
 pub use times::Times;
 pub use walk::{Direction, Position, Walk};

@@ -138,8 +138,12 @@ impl Part {
             .place(self.chunk.times.at(index), self.chunk.tags[index].anchor())
     }
 
-    fn times_as_logged(&self) -> impl Iterator<Item = Nanos> {
-        (0..self.len()).map(|index| self.time(index))
+    fn times_as_logged(&self) -> Vec<Nanos> {
+        let mut times = self.chunk.times.to_vec();
+        for (time, tag) in times.iter_mut().zip(&self.chunk.tags) {
+            *time = self.clock.place(*time, tag.anchor());
+        }
+        times
     }
 
     pub fn record_id(&self, index: usize) -> RecordId {
@@ -196,10 +200,10 @@ impl Part {
     #[inline]
     pub(super) fn order(&self) -> Option<&Order> {
         let order = self.order.get_or_init(|| {
-            if self.times_as_logged().is_sorted() {
+            let times = self.times_as_logged();
+            if times.is_sorted() {
                 return None;
             }
-            let times = Vec::from_iter(self.times_as_logged());
             let mut order = Vec::from_iter(0..self.len() as u16);
             order.sort_by_key(|&index| times[usize::from(index)]);
             Some(Order::new(order))
@@ -213,7 +217,7 @@ impl Part {
             if self.latest - self.earliest <= PAUSE {
                 return [(self.earliest, self.latest)].into();
             }
-            let mut pauses = pauses(self.times_as_logged());
+            let mut pauses = pauses(self.times_as_logged().into_iter());
             pauses.sort_by_key(|pause| std::cmp::Reverse(pause.end - pause.start));
             pauses.truncate(MOST_BURSTS - 1);
             pauses.sort_by_key(|pause| pause.start);

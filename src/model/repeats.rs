@@ -12,6 +12,7 @@ use foldhash::fast::FixedState;
 use super::Bits;
 use super::chunk::Tag;
 use crate::bytes::{folded, starts_with};
+use crate::kube::etcd;
 use crate::kube::object::around_reconcile_id;
 use crate::parse::Level;
 
@@ -31,9 +32,15 @@ struct Words<'a> {
 /// Where a record's [`Words`] lie in its chunk's text, so that they are sought only once.
 #[derive(Clone, Copy, Default)]
 struct Bounds {
-    start: [u32; 2],
-    middle: [u32; 2],
-    end: [u32; 2],
+    start: Span,
+    middle: Span,
+    end: Span,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Span {
+    from: u32,
+    to: u32,
 }
 
 impl Bounds {
@@ -43,21 +50,27 @@ impl Bounds {
         let record = text[record].trim_ascii_end();
         let to = from + record.len();
         let (start, rest) = tag.format().around_the_time(record)?;
+        if etcd::states_its_times(rest) {
+            return None;
+        }
         // It is errors that are tried again, so the others are spared the search.
-        let is_error = tag.level() >= Some(Level::Error);
+        let is_error = tag.is_at_least(Level::Error);
         let split = is_error.then(|| around_reconcile_id(rest)).flatten();
         let (middle, end) = split.unwrap_or((rest, &[]));
-        let bounds = |from: usize, piece: &[u8]| [from as u32, (from + piece.len()) as u32];
+        let span = |from: usize, piece: &[u8]| Span {
+            from: from as u32,
+            to: (from + piece.len()) as u32,
+        };
         Some(Self {
-            start: bounds(from, start),
-            middle: bounds(to - rest.len(), middle),
-            end: bounds(to - end.len(), end),
+            start: span(from, start),
+            middle: span(to - rest.len(), middle),
+            end: span(to - end.len(), end),
         })
     }
 
     #[inline(always)]
     fn words(self, text: &[u8]) -> Words<'_> {
-        let piece = |[from, to]: [u32; 2]| &text[from as usize..to as usize];
+        let piece = |Span { from, to }| &text[from as usize..to as usize];
         Words {
             start: piece(self.start),
             middle: piece(self.middle),
@@ -118,7 +131,7 @@ impl Repeats {
             let earlier = usize::from(std::mem::replace(&mut latest[words.slot()], index as u16));
             let is_repeat = earlier < index
                 && all[earlier].words(text).equal(&words)
-                && tags[earlier].format() == tag.format();
+                && tags[earlier].is_in(tag.format());
             if is_repeat {
                 originals[index] = originals[earlier];
                 next[earlier] = index as u16;

@@ -126,8 +126,14 @@ pub struct Text<'a> {
 /// A chunk's lookalikes.
 struct Likeness {
     groups: Repeats,
-    /// The first record of each group that had a model, and where that was made.
-    models: Vec<(usize, Place)>,
+    models: Vec<Modelled>,
+}
+
+/// The first record of some lookalikes that had a model, which other chunks share.
+pub struct Modelled {
+    pub index: usize,
+    /// The record that the model was made from.
+    pub model: Place,
 }
 
 /// A record whose facts have just been found.
@@ -209,8 +215,8 @@ impl<'a> Text<'a> {
         known.map_or_else(|| self.repeats(), |known| &known.groups)
     }
 
-    /// Some originals of [`Self::lookalikes`], each with its model, which other chunks share.
-    pub fn models(&self) -> &[(usize, Place)] {
+    /// Some originals of [`Self::lookalikes`].
+    pub fn models(&self) -> &[Modelled] {
         self.lookalikes.get().map_or(&[], |known| &known.models)
     }
 
@@ -270,7 +276,8 @@ impl<'a> Text<'a> {
                     firsts[index] = alike.first as u16;
                     has_lookalikes = true;
                     if alike.first == index {
-                        models.push((index, alike.model));
+                        let model = alike.model;
+                        models.push(Modelled { index, model });
                     }
                     facts.add(&alike.facets);
                     return visit(index, Classified::Alike(entry, &alike.facets));

@@ -33,6 +33,16 @@ impl Times {
         })
     }
 
+    pub fn to_vec(&self) -> Vec<Nanos> {
+        match self {
+            Self::Narrow { least, unit, units } => {
+                let time = |&count: &u32| least + Nanos::from(count) * Nanos::from(*unit);
+                units.iter().map(time).collect()
+            }
+            Self::Wide(times) => times.to_vec(),
+        }
+    }
+
     #[inline]
     pub fn at(&self, index: usize) -> Nanos {
         match self {

@@ -8,6 +8,7 @@ use super::escape::unescape;
 use super::scan::{Member, Members};
 use super::{Format, Level, trace};
 use crate::bytes::{equals, find_back};
+use crate::text::range_in;
 use crate::time::{Nanos, duration};
 
 /// A field's value, which is decoded only when it is asked for.
@@ -211,12 +212,9 @@ fn reach<'a>(key: &str, value: &Value<'a>, path: &str) -> Option<Value<'a>> {
 
 /// A part of `whole` that borrows from the record where `whole` does.
 pub fn part_of<'a>(whole: &Cow<'a, str>, part: &str) -> Cow<'a, str> {
-    let start = (part.as_ptr() as usize).wrapping_sub(whole.as_ptr() as usize);
     match whole {
-        Cow::Borrowed(whole)
-            if let Some(part) = whole.get(start..start.wrapping_add(part.len())) =>
-        {
-            Cow::Borrowed(part)
+        Cow::Borrowed(whole) if let Some(range) = range_in(whole, part) => {
+            Cow::Borrowed(&whole[range])
         }
         _ => Cow::Owned(part.to_owned()),
     }

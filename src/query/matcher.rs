@@ -10,6 +10,7 @@ use regex_syntax::hir::{Hir, HirKind};
 
 use super::search::{Literal, strongest};
 use super::syntax::Pattern;
+use crate::kube::object::is_uuid;
 use crate::parse::unescape;
 use crate::text::{lossy, size};
 
@@ -170,6 +171,14 @@ impl Matcher {
     /// Whether matching is itself a search for a literal.
     pub fn is_literal(&self) -> bool {
         self.is_literal
+    }
+
+    /// Whether it could match within a UUID. A regular expression is taken to.
+    pub fn may_match_an_id(&self) -> bool {
+        match &self.engine {
+            Engine::Contains(literal) | Engine::Equals(literal) => is_uuid(literal.text.as_bytes()),
+            Engine::Regex(_) => true,
+        }
     }
 
     #[inline]

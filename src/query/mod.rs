@@ -191,6 +191,20 @@ impl Query {
         evaluation.all(&self.conditions, records)
     }
 
+    /// The same by no more than the levels and the kinds that it requires.
+    fn narrow_by_sort(&self, part: &Part, text: &Text<'_>, mut records: Bits) -> Bits {
+        let evaluation = Evaluation {
+            text: Some(text),
+            ..Evaluation::new(part)
+        };
+        for condition in &self.conditions {
+            if let Expr::Term(Term::Level(..) | Term::Kind(_)) = condition {
+                records = evaluation.all(std::slice::from_ref(condition), records);
+            }
+        }
+        records
+    }
+
     /// The places in a row of text that show why it matched, in order and apart.
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = Vec::new();

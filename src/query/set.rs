@@ -7,10 +7,11 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::Query;
+use super::matcher::Matcher;
 use super::search::Literal;
-use super::term::Expr;
+use super::term::{Expr, Term};
 use crate::kube::lookalikes::Place;
-use crate::model::{Bits, Origin, Part, Text};
+use crate::model::{Bits, Modelled, Origin, Part, Text};
 use crate::sieve::{Demand, Sieve};
 
 /// When so many answers are kept, they are all forgotten.
@@ -92,9 +93,10 @@ impl QuerySet {
     fn ask_firsts(&self, part: &Part, text: &Text<'_>, mut firsts: Bits) -> ByQuery {
         let mut found = self.recall(part, text, &mut firsts);
         for (query, mut holders) in self.candidates(text, &firsts) {
-            if !self.tells_apart[query] {
-                holders = self.queries[query].narrow(part, text, holders);
-            }
+            holders = match self.tells_apart[query] {
+                true => self.queries[query].narrow_by_sort(part, text, holders),
+                false => self.queries[query].narrow(part, text, holders),
+            };
             if !holders.is_empty() {
                 found[query] = Some(found[query].iter().fold(holders, Bits::or));
             }
@@ -107,7 +109,7 @@ impl QuerySet {
     fn recall(&self, part: &Part, text: &Text<'_>, firsts: &mut Bits) -> ByQuery {
         let mut found: ByQuery = vec![None; self.queries.len()];
         let answers = self.answers();
-        for (index, model) in text.models() {
+        for Modelled { index, model } in text.models() {
             let answer = answers.get(model).filter(|_| firsts.has(*index));
             if let Some(answer) = answer.filter(|own| Arc::ptr_eq(&own.origin, &part.origin)) {
                 firsts.remove(*index);
@@ -124,7 +126,7 @@ impl QuerySet {
         let found = found.iter().zip(0..);
         let found = Vec::from_iter(found.filter_map(|(own, query)| Some((query, own.as_ref()?))));
         let mut answers = self.answers();
-        for &(index, model) in text.models().iter().filter(|(index, _)| asked.has(*index)) {
+        for &Modelled { index, model } in text.models().iter().filter(|one| asked.has(one.index)) {
             if answers.len() == MOST_ANSWERS {
                 answers.clear();
             }
@@ -166,12 +168,10 @@ impl QuerySet {
     }
 }
 
-/// Whether a word of it could be found in a cluster's number or in an id, as `409` or `bad` could.
+/// Whether some of it could be found in a cluster's number or in an id, as `409` or `bad` could.
 fn may_tell_numbers_apart(query: &Query) -> bool {
-    let text = query.text().as_bytes();
-    let mut words = text.split(|byte| !byte.is_ascii_alphabetic());
-    text.iter().any(u8::is_ascii_digit)
-        || words.any(|word| word.len() > 2 && word.iter().all(u8::is_ascii_hexdigit))
+    let may_match_an_id = |term: &Term| term.matcher().is_some_and(Matcher::may_match_an_id);
+    query.text().bytes().any(|byte| byte.is_ascii_digit()) || query.has(may_match_an_id)
 }
 
 /// What a record that matches must hold. It is empty unless some of that is worth a search.

@@ -79,6 +79,17 @@ impl Term {
         Self::Key { key, test, search }
     }
 
+    pub fn matcher(&self) -> Option<&Matcher> {
+        match self {
+            Self::Text { matcher, .. }
+            | Self::Key {
+                test: Test::Text(matcher),
+                ..
+            } => Some(matcher),
+            _ => None,
+        }
+    }
+
     /// Whether the part's index is not enough to answer it.
     pub fn needs_text(&self, part: &Part) -> bool {
         match self {

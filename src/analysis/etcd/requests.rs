@@ -223,6 +223,7 @@ impl Order {
         for (time, place) in &mut self.times {
             *time = self.edge.pick(requests[*place].start, requests[*place].end);
         }
+        sort_nearly_sorted(&mut self.times[..known]);
         sort_nearly_sorted(&mut self.times[known..]);
         self.times.sort();
     }
@@ -234,7 +235,7 @@ fn sort_nearly_sorted(times: &mut [(Nanos, usize)]) {
     for next in 1..times.len() {
         let item = times[next];
         let mut place = next;
-        while place > 0 && times[place - 1].0 > item.0 {
+        while place > 0 && times[place - 1] > item {
             times[place] = times[place - 1];
             place -= 1;
         }

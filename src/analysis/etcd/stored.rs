@@ -177,6 +177,9 @@ impl Collector for EtcdRecords {
             entry,
             facets,
         } = *visited;
+        if facets.etcd_role == Some(Role::ReadLoop) {
+            return;
+        }
         let stamps = &mut draft.stamps;
         let Some(record) = EtcdRecord::read(part, index, entry, facets, stamps, KeyDigest::new)
         else {

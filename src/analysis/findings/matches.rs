@@ -7,17 +7,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::bursts::{Kind, Member, OpenBurst, OpenSection, Section, SharedNames, Thread};
+use super::readings::{Fault, LazyEntry, Readings};
 use super::tally::{Called, Classes, Tally};
 use crate::analysis::scan::Collector;
 use crate::analysis::signatures::{Purpose, Signature, Signatures, Subject};
 use crate::kube::Kinds;
-use crate::kube::error::{Endpoint, ErrorClass, error_text};
 use crate::kube::knowledge::Role;
 use crate::kube::milestone::Milestone;
-use crate::kube::object::reconcile_key;
 use crate::kube::shape::Shape;
 use crate::model::{Bits, Part, Text};
-use crate::parse::{Entry, Format, Level, unescape};
+use crate::parse::{Format, Level, unescape};
 use crate::text::head;
 use crate::time::{MINUTE, Nanos};
 
@@ -81,9 +80,9 @@ pub fn collect(matcher: &Matcher, part: &Part, text: &Text<'_>, known: &Bits) ->
         text,
         section: OpenSection::default(),
         open: HashMap::default(),
-        faults: HashMap::default(),
+        readings: Readings::new(text),
     };
-    let is_error = Bits::from_column(part.tags(), |tag| tag.level() >= Some(Level::Error));
+    let is_error = Bits::from_column(part.tags(), |tag| tag.is_at_least(Level::Error));
     let mut unknown = is_error
         .and(known)
         .without(&part.facts().having(Kinds::STATUS | Kinds::CLUSTER_TROUBLE));
@@ -149,7 +148,7 @@ fn hits(
 ) -> BTreeMap<usize, Hits> {
     // An audit event's error is the apiserver's own, but its request may quote anything.
     let is_audit = Bits::from_column(part.tags(), |tag| {
-        tag.format() == Format::Audit && tag.level() < Some(Level::Error)
+        tag.is_in(Format::Audit) & !tag.is_at_least(Level::Error)
     });
     let mut quotes = part
         .facts()
@@ -204,18 +203,7 @@ struct BurstCollector<'a> {
     section: OpenSection,
     /// Each thread's latest burst, unless a recovery has closed it.
     open: HashMap<Thread, usize>,
-    /// By the index of the original, for the records that have been classified.
-    faults: HashMap<usize, Fault>,
-}
-
-/// A record that is parsed when it is first asked for, since a repeat needs no parsing.
-type LazyEntry<'a, 'raw> = &'a dyn Fn() -> &'a Entry<'raw>;
-
-/// What one record's error says.
-#[derive(Clone)]
-struct Fault {
-    class: Option<ErrorClass>,
-    called: Option<Endpoint>,
+    readings: Readings<'a>,
 }
 
 impl BurstCollector<'_> {
@@ -257,7 +245,7 @@ impl BurstCollector<'_> {
             let raw = LazyCell::new(|| text.raw(index));
             let entry = LazyCell::new(|| text.entry(index, &raw));
             let entry = &|| &*entry;
-            let subject = || self.subject(signature, index, entry);
+            let mut subject = || self.subject(signature, index, entry);
             let subject = match signature.is_built_in && !signature.subject.is_empty() {
                 true => subjects
                     .entry(repeats.original(index))
@@ -268,7 +256,7 @@ impl BurstCollector<'_> {
             let thread = Thread {
                 subject,
                 endpoint: (signature.per_endpoint && is_match)
-                    .then(|| self.fault(index, entry).called.clone())
+                    .then(|| self.readings.fault(index, entry).called)
                     .flatten(),
                 ..self.thread(index)
             };
@@ -344,22 +332,11 @@ impl BurstCollector<'_> {
     fn classify(&mut self, burst: usize, index: usize, entry: LazyEntry<'_, '_>) {
         let earlier = usize::from(self.section.bursts[burst].records) - 1;
         if earlier < CLASSIFIED_RECORDS || earlier.is_multiple_of(CLASSIFIED_RECORDS) {
-            let Fault { class, called } = self.fault(index, entry).clone();
+            let Fault { class, called } = self.readings.fault(index, entry);
             let burst = &mut self.section.bursts[burst];
             burst.classes.insert(class);
             burst.called.insert(called);
         }
-    }
-
-    fn fault(&mut self, index: usize, entry: LazyEntry<'_, '_>) -> &Fault {
-        let original = self.text.repeats().original(index);
-        self.faults.entry(original).or_insert_with(|| {
-            let error = error_text(entry());
-            Fault {
-                class: ErrorClass::of_record(entry(), &error),
-                called: Endpoint::called_in(&error),
-            }
-        })
     }
 
     fn in_time_order(&self, records: &Bits) -> impl Iterator<Item = usize> + use<> {
@@ -381,7 +358,7 @@ impl BurstCollector<'_> {
 
     /// The first name that the signature's subjects give.
     fn subject(
-        &self,
+        &mut self,
         signature: &Signature,
         index: usize,
         entry: LazyEntry<'_, '_>,
@@ -403,7 +380,7 @@ impl BurstCollector<'_> {
                 let groups = regex.get()?.captures(&decoded)?;
                 kept(groups.iter().skip(1).flatten().next()?.as_str())
             }
-            _ => kept(&reconcile_key(entry())),
+            Subject::Object => kept(&self.readings.object(index, entry)),
         })
     }
 }

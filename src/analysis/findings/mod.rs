@@ -20,6 +20,7 @@ mod matches;
 mod members;
 mod outcome;
 mod overlaps;
+mod readings;
 mod reboots;
 mod report;
 mod spells;
@@ -102,6 +103,12 @@ fn noise_among(scope: &Scope, episodes: &[Episode<'_>]) -> Selection {
 pub(super) fn expect_diagnosis(scope: &Scope) {
     scope.analyst.findings.expect_use();
     scope.analyst.clusters.signals.expect_use();
+}
+
+/// The stage of a diagnosis that reads the text.
+pub fn scan(scope: &Scope) -> Result<(), Cancelled> {
+    expect_diagnosis(scope);
+    scope.collect_all(&scope.analyst.findings).map(drop)
 }
 
 fn with_episodes<T>(

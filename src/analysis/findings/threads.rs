@@ -173,8 +173,7 @@ impl<'a> Threads<'a, '_> {
         Ok(())
     }
 
-    /// All the bursts, with each thread's together. In a storm there is one for every record, so
-    /// their keys are not kept.
+    /// All the bursts, with each thread's together.
     fn bursts_by_thread(&self) -> Vec<Placed> {
         let counts = self.sections.iter().map(|one| one.section.len());
         let mut bursts = Vec::with_capacity(counts.sum());
@@ -182,7 +181,7 @@ impl<'a> Threads<'a, '_> {
             let numbers = 0..located.section.len() as u16;
             bursts.extend(numbers.map(|burst| Placed { section, burst }));
         }
-        bursts.sort_unstable_by_key(|&placed| self.key(placed));
+        sort_by_costly_key(&mut bursts, |&placed| self.key(placed));
         bursts
     }
 
@@ -197,7 +196,7 @@ impl<'a> Threads<'a, '_> {
         }
         if self.kind != Kind::Unknown {
             let names = self.names.lock();
-            threads.sort_unstable_by_key(|&start| {
+            sort_by_costly_key(&mut threads, |&start| {
                 let key = self.key(bursts[start as usize]);
                 let subject = names.subject(key.topic);
                 (key.instance, subject, names.address(key.endpoint))
@@ -401,6 +400,15 @@ impl<'a> Threads<'a, '_> {
             seen.nodes = nodes.filter(|&node| known.insert(node)).collect();
         }
         seen
+    }
+}
+
+/// In a storm there is an item for every record, and then their keys are not kept.
+fn sort_by_costly_key<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
+    const MOST_KEYS_KEPT: usize = 1 << 16;
+    match items.len() {
+        ..=MOST_KEYS_KEPT => items.sort_by_cached_key(key),
+        _ => items.sort_unstable_by_key(key),
     }
 }
 

@@ -2,9 +2,10 @@
 //! in every record costs no more than any other.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use foldhash::quality::RandomState;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -23,6 +24,7 @@ pub struct GroupId(u64);
 
 /// A record of a part, in one group.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(2))]
 struct Member {
     group: GroupId,
     index: u16,
@@ -38,6 +40,7 @@ impl PartMembers {
     /// Another thread may have read some of the same records meanwhile.
     fn add(&mut self, read: Bits, mut members: Vec<Member>) {
         members.retain(|member| !self.read.has(member.index.into()));
+        self.members.reserve_exact(members.len());
         self.members.extend(members);
         self.read = read.or(&self.read);
     }
@@ -47,7 +50,7 @@ impl PartMembers {
 /// query and however the logs grow.
 pub struct Grouping {
     pub fields: Fields,
-    /// Its keys are random, so that log text cannot be made to collide.
+    /// Its seed is random, so that log text cannot be made to collide.
     hasher: RandomState,
     parts: Memo<Mutex<PartMembers>>,
 }
@@ -79,7 +82,7 @@ impl Grouping {
     pub fn new(fields: Fields) -> Arc<Self> {
         Arc::new(Self {
             fields,
-            hasher: RandomState::new(),
+            hasher: RandomState::default(),
             parts: Memo::default(),
         })
     }
@@ -107,7 +110,7 @@ impl Grouping {
     }
 
     /// Groups the selected requests in the scan that finds them, which saves reading them twice.
-    pub(super) fn read_with_requests(&self, scope: &Scope) -> Result<(), Cancelled> {
+    pub fn read_with_requests(&self, scope: &Scope) -> Result<(), Cancelled> {
         // Other keys may need what the scan has yet to find.
         let fields = self.fields.all();
         if !fields.iter().all(|field| matches!(field.key, Key::Api(_))) {

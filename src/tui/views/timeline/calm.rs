@@ -69,10 +69,7 @@ impl Calm {
     /// Folds that can be shown in place of a scope. Their own scope may be a moment older.
     pub fn folded(&self, cx: &Context, scope: &Scope) -> Option<&Arc<Folded>> {
         let folded = self.folded.current()?;
-        let records = folded.scope.snapshot.records;
-        let is_recent = scope.snapshot.records.abs_diff(records) <= MOST_RECORDS_BEHIND
-            // Folds from before the first matches came would make those vanish for a moment.
-            && folded.scope.selection.count * 2 >= scope.selection.count;
+        let is_recent = may_stand_for(&folded.scope, scope);
         (!self.is_unfolded && is_recent && self.query == cx.scope_query()).then_some(folded)
     }
 
@@ -83,5 +80,36 @@ impl Calm {
     /// Changes whenever the noise does.
     pub fn noise_version(&self) -> u64 {
         self.noise_version
+    }
+}
+
+/// Folds never catch up with a log that keeps growing, so slightly older ones must do. But those
+/// from before most of the matches came would make them vanish for a moment.
+fn may_stand_for(older: &Scope, latest: &Scope) -> bool {
+    let behind = latest.snapshot.records.abs_diff(older.snapshot.records);
+    behind <= MOST_RECORDS_BEHIND && older.selection.count * 2 >= latest.selection.count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Analyst;
+    use crate::loader::testing::load;
+    use crate::model::Cancel;
+    use crate::query::{Query, Selector};
+    use crate::time::Zone;
+
+    fn with_matches(count: usize) -> Scope {
+        let log = "other\n".repeat(10) + &"wanted\n".repeat(count);
+        let selector = Selector::new(Query::parse("wanted", &Zone::default()).unwrap());
+        let analyst = Analyst::new(Arc::default());
+        let scope = analyst.scope(&load(&[("log", &log)]), &selector, &Cancel::default());
+        scope.unwrap()
+    }
+
+    #[test]
+    fn folds_from_before_the_first_matches_are_not_shown() {
+        assert!(!may_stand_for(&with_matches(0), &with_matches(3)));
+        assert!(may_stand_for(&with_matches(2), &with_matches(3)));
     }
 }
