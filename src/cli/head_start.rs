@@ -45,3 +45,58 @@ fn is_settled(earlier: &Snapshot, later: &Snapshot) -> bool {
     let mut pairs = earlier.parts.iter().zip(&later.parts);
     later.sources.len() <= 1 && pairs.next().is_none_or(|(old, new)| old.id == new.id)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::sync::Mutex;
+
+    use super::*;
+    use crate::analysis::findings;
+    use crate::analysis::signatures::Signatures;
+    use crate::loader::testing::{load, options};
+    use crate::loader::{Input, Options};
+
+    const HUB: &str = include_str!("../../assets/demo/import-controller.log");
+
+    #[test]
+    fn a_head_start_changes_no_finding() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(HUB.repeat(20).as_bytes()).unwrap();
+        let signatures = Arc::new(Signatures::with(&[]).unwrap());
+        let diagnose = |has_a_head_start: bool| {
+            let small_chunks = Options {
+                chunk_size: 512,
+                ..options()
+            };
+            let loader = Loader::start(vec![Input::Path(file.path().into())], small_chunks);
+            let analyst = Analyst::new(signatures.clone());
+            let scanned = Mutex::new(0);
+            let scan = |scope: &Scope| {
+                *scanned.lock().unwrap() = scope.snapshot.parts.len();
+                findings::scan(scope)
+            };
+            if has_a_head_start {
+                scan_while_loading(&loader, &analyst, &scan).unwrap();
+            }
+            let everything = Selector::new(Query::default());
+            let scope = analyst.scope(&loader.finish(|_| ()), &everything, &Cancel::default());
+            let report = findings::diagnose(&scope.unwrap()).unwrap();
+            assert!(!report.findings.is_empty());
+            (format!("{report:?}"), scanned.into_inner().unwrap())
+        };
+        // How far it gets depends on the threads' timing.
+        let mut tries = std::iter::repeat_with(|| diagnose(true)).take(20);
+        let (with_one, _) = tries.find(|&(_, scanned)| scanned > 0).unwrap();
+        assert_eq!(with_one, diagnose(false).0);
+    }
+
+    #[test]
+    fn it_is_given_up_for_a_second_source_or_for_parts_made_anew() {
+        let one = load(&[("a", "text\n")]);
+        assert!(is_settled(&Snapshot::default(), &one) && is_settled(&one, &one));
+        assert!(!is_settled(&one, &load(&[("a", "text\n")])));
+        let two = load(&[("a", "text\n"), ("b", "more\n")]);
+        assert!(!is_settled(&Snapshot::default(), &two));
+    }
+}

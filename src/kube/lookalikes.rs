@@ -1,4 +1,5 @@
-//! Records that say of one managed cluster what an earlier record said of another.
+//! Records that say of one managed cluster what an earlier record said of another, or that say
+//! just what one did in an earlier chunk.
 //!
 //! A hub logs the same few hundred sentences for thousands of numbered clusters, and finding what
 //! one means is the costliest part of reading it.
@@ -27,6 +28,8 @@ const SHORTEST_NAME: usize = 4;
 pub struct Lookalikes {
     /// Empty until a record is worth keeping, so that other logs pay nothing.
     models: Vec<Option<Box<Model>>>,
+    /// Hashes of some records that were not kept, since most never come again.
+    passed: Vec<u32>,
 }
 
 /// A record, by a number that only its chunk has and its index in that.
@@ -106,9 +109,20 @@ impl Lookalikes {
     /// Offers a record that has been read.
     #[inline]
     pub fn note(&mut self, entry: &Entry<'_>, facets: &Facets<'_>, place: Place) {
-        if facets.kinds.contains(Kinds::EVENT) || !facets.cluster.is_empty() {
+        let may_be_renamed = facets.kinds.contains(Kinds::EVENT) || !facets.cluster.is_empty();
+        // Timed work differs each time.
+        if may_be_renamed || (facets.duration.is_none() && self.has_come_before(entry)) {
             self.keep(entry, facets, place);
         }
+    }
+
+    fn has_come_before(&mut self, entry: &Entry<'_>) -> bool {
+        let Some(hash) = words(entry).and_then(|words| hash(words.as_bytes(), 0)) else {
+            return false;
+        };
+        self.passed.resize(SLOTS, 0);
+        let tag = (hash >> u32::BITS) as u32;
+        std::mem::replace(&mut self.passed[hash as usize % SLOTS], tag) == tag
     }
 
     fn keep(&mut self, entry: &Entry<'_>, facets: &Facets<'_>, place: Place) -> Option<()> {
@@ -223,12 +237,18 @@ fn words<'a>(entry: &Entry<'a>) -> Option<&'a str> {
     entry.raw.get(entry.raw.len() - after.len()..)
 }
 
-/// Picked by a text's length and its ends, with all digits taken for one.
+/// All digits are taken for one.
 #[inline]
 fn slot(words: &[u8]) -> Option<usize> {
-    let start = folded::<48>(words.first_chunk()?, b'9');
-    let end = folded::<48>(words.last_chunk()?, b'9');
-    Some(FixedState::default().hash_one((start, end, words.len())) as usize % SLOTS)
+    Some(hash(words, b'9')? as usize % SLOTS)
+}
+
+/// Of a text's length and its ends. A byte below `floor` counts as that.
+#[inline(always)]
+fn hash(words: &[u8], floor: u8) -> Option<u64> {
+    let start = folded::<48>(words.first_chunk()?, floor);
+    let end = folded::<48>(words.last_chunk()?, floor);
+    Some(FixedState::default().hash_one((start, end, words.len())))
 }
 
 /// Where the id of a reconcile stands, or else that of a legacy event's object.
@@ -283,6 +303,16 @@ mod tests {
             }
         }
         known
+    }
+
+    #[test]
+    fn any_record_that_keeps_coming_gets_a_model() {
+        let log =
+            "I0314 09:27:00.000000 1 leaderelection.go:271] successfully acquired lease a/b\n";
+        let mut lookalikes = Lookalikes::default();
+        let known =
+            [log, log, log, &log.replace(":271", ":272")].map(|log| read(&mut lookalikes, log));
+        assert_eq!(known, [0, 0, 1, 0]);
     }
 
     #[test]

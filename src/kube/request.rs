@@ -520,10 +520,28 @@ mod tests {
     }
 
     #[test]
+    fn an_audit_events_code_is_its_statuses_own_wherever_it_stands() {
+        for (status, code) in [
+            (r#"{"metadata":{},"code":404}"#, Some(404)),
+            (r#"{"code":404,"details":{"a":1,"code":500}}"#, Some(404)),
+            (r#"{"message":"a,\"code\":500}"}"#, None),
+        ] {
+            let event = audit("ResponseComplete", "get", "/api");
+            let record = record(&event.replace(r#"{"code":201}"#, status));
+            assert_eq!(audit_code(&record.entry()), code, "{status}");
+        }
+    }
+
+    #[test]
     fn long_running_requests_are_not_slow() {
         for (uri, is_slow) in [
             ("/api/v1/nodes/n1/proxy/stats", false),
             ("/api/v1/namespaces/a/pods/b/log", false),
+            ("/api/v1/namespaces/a/pods/b/exec", false),
+            ("/api/v1/namespaces/a/pods/b/attach", false),
+            ("/api/v1/namespaces/a/pods/b/portforward", false),
+            ("/api/v1/watch/pods", false),
+            ("/api/v1/pods?limit=5&watch=1", false),
             ("/debug/pprof/profile", false),
             ("/api/v1/namespaces/a/pods/log", true),
         ] {

@@ -113,6 +113,8 @@ pub struct Repeats {
     originals: Box<[u16]>,
     /// Another record that has the same original.
     next: Box<[u16]>,
+    /// The records that were not compared with any.
+    unique: Bits,
 }
 
 impl Repeats {
@@ -120,10 +122,12 @@ impl Repeats {
     pub(super) fn find(tags: &[Tag], text: &[u8], range: impl Fn(usize) -> Range<usize>) -> Self {
         let mut originals: Box<[u16]> = (0..tags.len()).map(|index| index as u16).collect();
         let mut next: Box<[u16]> = vec![NONE; tags.len()].into();
+        let mut unique = Bits::none(tags.len());
         let mut latest = [NONE; SLOTS];
         let mut all = vec![Bounds::default(); tags.len()];
         for (index, &tag) in tags.iter().enumerate() {
             let Some(bounds) = Bounds::find(tag, text, range(index)) else {
+                unique.insert(index);
                 continue;
             };
             all[index] = bounds;
@@ -137,7 +141,11 @@ impl Repeats {
                 next[earlier] = index as u16;
             }
         }
-        Self { originals, next }
+        Self {
+            originals,
+            next,
+            unique,
+        }
     }
 
     /// `originals` has each record's, which is its own and comes no later.
@@ -149,7 +157,18 @@ impl Repeats {
                 next[index] = std::mem::replace(&mut next[original], index as u16);
             }
         }
-        Self { originals, next }
+        let unique = Bits::none(originals.len());
+        Self {
+            originals,
+            next,
+            unique,
+        }
+    }
+
+    /// Not so for a record whose time cannot be set apart from its words.
+    #[inline]
+    pub(super) fn may_repeat(&self, index: usize) -> bool {
+        !self.unique.has(index)
     }
 
     #[inline]

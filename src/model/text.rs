@@ -272,7 +272,9 @@ impl<'a> Text<'a> {
             }
             self.with_blank_entry(valid, index, |entry| {
                 let place = Place { chunk, index };
-                if let Some(alike) = lookalikes.find(entry, place) {
+                if repeats.may_repeat(index)
+                    && let Some(alike) = lookalikes.find(entry, place)
+                {
                     firsts[index] = alike.first as u16;
                     has_lookalikes = true;
                     if alike.first == index {

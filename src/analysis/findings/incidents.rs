@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
+
 use super::causes::{explains_itself, is_exit, subject};
 use super::cluster::{Cluster, served_by};
 use super::describe::{describe, program};
@@ -63,6 +65,9 @@ pub fn report(scope: &Scope, cluster: &Cluster<'_>, episodes: &[Episode<'_>]) ->
     }
     writer.report
 }
+
+/// Most roots have few effects or none, and each is weighed alone.
+type Members<T> = SmallVec<[T; 4]>;
 
 /// The episodes that are shown, as trees of causes and effects.
 struct Forest<'a, 'e> {
@@ -138,11 +143,11 @@ impl<'a, 'e> Forest<'a, 'e> {
     }
 
     /// Some roots and all that they led to.
-    fn members(&self, roots: &[usize]) -> Vec<&'e Episode<'a>> {
-        let mut numbers = roots.to_vec();
+    fn members(&self, roots: &[usize]) -> Members<&'e Episode<'a>> {
+        let mut numbers = Members::from_slice(roots);
         let mut done = 0;
         while let Some(&number) = numbers.get(done) {
-            numbers.extend(&self.effects[number]);
+            numbers.extend_from_slice(&self.effects[number]);
             done += 1;
         }
         numbers

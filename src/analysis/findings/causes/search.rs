@@ -67,6 +67,15 @@ impl<'a> Search<'a, '_> {
 
     /// Those of a list that began before the effect ended, the latest first.
     fn begun<'l>(&'l self, list: Option<&'l Vec<usize>>) -> impl Iterator<Item = usize> + 'l {
+        self.begun_where(list, |_| true)
+    }
+
+    /// The same with a test, which comes before the costlier one for circles.
+    fn begun_where<'l>(
+        &'l self,
+        list: Option<&'l Vec<usize>>,
+        test: impl Fn(&usize) -> bool + 'l,
+    ) -> impl Iterator<Item = usize> + 'l {
         let list = list.map_or(&[][..], Vec::as_slice);
         let end = self.effect.to + SKEW;
         let begun = list.partition_point(|&other| self.episodes[other].from <= end);
@@ -75,7 +84,7 @@ impl<'a> Search<'a, '_> {
             .rev()
             .take(MOST_WEIGHED)
             .copied()
-            .filter(|&other| self.is_free(other))
+            .filter(move |other| test(other) && self.is_free(*other))
     }
 
     fn sharing_its_records(&self) -> Option<usize> {
@@ -90,8 +99,8 @@ impl<'a> Search<'a, '_> {
     }
 
     fn own_episodes(&self) -> impl Iterator<Item = usize> {
-        let own = self.begun(self.index.by_logger.get(&self.effect.seen.instance().id));
-        own.filter(|&other| {
+        let own = self.index.by_logger.get(&self.effect.seen.instance().id);
+        self.begun_where(own, |&other| {
             self.episodes[other].is_serious() && !self.episodes[other].signature.derived
         })
     }
@@ -170,10 +179,7 @@ impl<'a> Search<'a, '_> {
                         || is_saved && other.seen.outcome.status() == Status::Ongoing
                         || self.covers(other, &sign))
             };
-            self.likeliest(
-                self.begun(self.index.by_name.get(&cause.signature))
-                    .filter(fits),
-            )
+            self.likeliest(self.begun_where(self.index.by_name.get(&cause.signature), fits))
         })
     }
 
@@ -272,8 +278,8 @@ impl<'a> Search<'a, '_> {
         if !self.is_a_symptom() || is_exit(self.effect) {
             return None;
         }
-        let own = self.begun(self.index.by_logger.get(&self.effect.seen.instance().id));
-        self.likeliest(own.filter(|&other| {
+        let own = self.index.by_logger.get(&self.effect.seen.instance().id);
+        self.likeliest(self.begun_where(own, |&other| {
             let other = &self.episodes[other];
             other.is_planned
                 && other.signature.name != CLUSTER_UPDATE
