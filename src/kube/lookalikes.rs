@@ -17,8 +17,11 @@ use crate::bytes::{find_text, folded, starts_with};
 use crate::parse::{Entry, Format, Level};
 use crate::text::range_in;
 
-const SLOTS: usize = 1 << 11;
-/// With the number of slots, this bounds the memory.
+const SLOTS: usize = 1 << 9;
+/// With only one, two sentences that met in a slot would keep driving each other out.
+const MODELS_IN_A_SLOT: usize = 4;
+const MOST_PASSED: usize = SLOTS * MODELS_IN_A_SLOT;
+/// With the number of models, this bounds the memory.
 const LONGEST_MODEL: usize = 3000;
 /// A shorter name, such as `v1`, may be a piece of a rule's own wording too.
 const SHORTEST_NAME: usize = 4;
@@ -26,8 +29,8 @@ const SHORTEST_NAME: usize = 4;
 /// Some records that have been read, each of which stands for its lookalikes.
 #[derive(Default)]
 pub struct Lookalikes {
-    /// Empty until a record is worth keeping, so that other logs pay nothing.
-    models: Vec<Option<Box<Model>>>,
+    /// The latest first. Empty until a record is worth keeping, so that other logs pay nothing.
+    slots: Vec<[Option<Box<Model>>; MODELS_IN_A_SLOT]>,
     /// Hashes of some records that were not kept, since most never come again.
     passed: Vec<u32>,
 }
@@ -88,18 +91,20 @@ impl Lookalikes {
         entry: &Entry<'raw>,
         place: Place,
     ) -> Option<Alike<'a>> {
-        if self.models.is_empty() {
+        if self.slots.is_empty() {
             return None;
         }
         let words = words(entry)?;
-        let model = self.models[slot(words.as_bytes())?].as_deref_mut()?;
-        let is_alike = model.format == entry.format
-            && model.level == entry.level
-            && model.fits(words.as_bytes());
-        if is_alike && model.first.chunk != place.chunk {
+        let mut models = self.slots[slot(words.as_bytes())?].iter_mut().flatten();
+        let model = models.find(|model| {
+            model.format == entry.format
+                && model.level == entry.level
+                && model.fits(words.as_bytes())
+        })?;
+        if model.first.chunk != place.chunk {
             model.first = place;
         }
-        is_alike.then(|| Alike {
+        Some(Alike {
             facets: model.facets(words),
             first: model.first.index,
             model: model.made_from,
@@ -120,9 +125,9 @@ impl Lookalikes {
         let Some(hash) = words(entry).and_then(|words| hash(words.as_bytes(), 0)) else {
             return false;
         };
-        self.passed.resize(SLOTS, 0);
+        self.passed.resize(MOST_PASSED, 0);
         let tag = (hash >> u32::BITS) as u32;
-        std::mem::replace(&mut self.passed[hash as usize % SLOTS], tag) == tag
+        std::mem::replace(&mut self.passed[hash as usize % MOST_PASSED], tag) == tag
     }
 
     fn keep(&mut self, entry: &Entry<'_>, facets: &Facets<'_>, place: Place) -> Option<()> {
@@ -135,8 +140,9 @@ impl Lookalikes {
         let mut has_aliases = false;
         alias::read(entry, |_| has_aliases = true);
         let model = Model::new(entry, words, facets, place).filter(|_| !has_aliases)?;
-        self.models.resize_with(SLOTS, || None);
-        self.models[slot] = Some(model.into());
+        self.slots.resize_with(SLOTS, Default::default);
+        self.slots[slot].rotate_right(1);
+        self.slots[slot][0] = Some(model.into());
         Some(())
     }
 }
