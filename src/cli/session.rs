@@ -139,6 +139,8 @@ impl Session {
     /// Gives an analysis a head start, if the input is one file that is being read already.
     pub fn scanning(self, inputs: &Inputs, scan: Scan<'_>) -> Result<Self> {
         if let Some(loader) = &self.begun
+            // They may ask for a record's run, which later records can change.
+            && !self.analyst.has_own_signatures()
             && matches!(&inputs.list()?[..], [Input::Path(path)] if path.is_file())
         {
             let head_start = || scan_while_loading(loader, &self.analyst, scan);

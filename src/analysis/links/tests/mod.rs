@@ -1,5 +1,8 @@
 //! Chains in logs whose truth is known by their making.
 
+mod clocks;
+mod servers;
+
 use super::Linker;
 use super::chain::{Chain, Confidence, LinkKind, Note, Remark};
 use crate::analysis::testing::{clock, condition, etcd, etcd_apply, etcd_write, klog, zap};
@@ -64,15 +67,6 @@ fn sure(chain: &Chain, kind: LinkKind) -> Vec<(&str, u32)> {
         .collect();
     places.sort_unstable();
     places
-}
-
-/// In milliseconds.
-fn clock_offsets(chain: &Chain) -> Vec<i64> {
-    let offsets = chain.remarks.iter().filter_map(|remark| match remark {
-        Remark::Clock(offset) => Some(offset.ahead / MILLI),
-        _ => None,
-    });
-    offsets.collect()
 }
 
 #[test]
@@ -195,71 +189,6 @@ fn requests_that_cannot_be_told_apart_are_only_possible() {
 }
 
 #[test]
-fn a_skewed_clock_is_measured_and_allowed_for() {
-    for skew in [1200, -1200] {
-        let calls = [
-            (5000, 700, "a"),
-            (8000, 900, "b"),
-            (12_500, 600, "c"),
-            (15_000, 800, "d"),
-        ];
-        let api: String = calls
-            .iter()
-            .map(|&(start, took, lease)| trace(start, took, lease, lease))
-            .collect();
-        let storage: String = calls
-            .iter()
-            .zip(1..)
-            .map(|(&(start, took, lease), id)| write(start + skew, took, lease, id))
-            .collect();
-        let chain = chain(
-            &[
-                ("kube-apiserver", &api),
-                ("etcd", &storage),
-                ("client", &error(8901, "b")),
-            ],
-            "update lock",
-        );
-        assert_eq!(
-            sure(&chain, LinkKind::Etcd),
-            [("etcd", 4), ("etcd", 5), ("etcd", 6)]
-        );
-        assert_eq!(clock_offsets(&chain), [skew + 2]);
-    }
-}
-
-#[test]
-fn answers_that_queue_up_do_not_bend_the_measured_skew() {
-    let calls = [
-        (5000, 700, "a", "a"),
-        (8000, 900, "b", "b"),
-        (12_500, 600, "c", "c"),
-    ];
-    let calls = [
-        &calls[..],
-        &[
-            (20_000, 1500, "hot", "first"),
-            (20_040, 1460, "hot", "second"),
-        ],
-    ]
-    .concat();
-    let api: String = calls
-        .iter()
-        .map(|&(start, took, lease, id)| trace(start, took, lease, id))
-        .collect();
-    let storage: String = calls
-        .iter()
-        .zip(1..)
-        .map(|(&(start, took, lease, _), id)| write(start + 1200, took - 24, lease, id))
-        .collect();
-    let chain = chain(
-        &[("kube-apiserver", &api), ("etcd", &storage)],
-        "audit-id:second",
-    );
-    assert_eq!(clock_offsets(&chain), [1202]);
-}
-
-#[test]
 fn time_alone_links_nothing_and_the_note_says_why() {
     let storage =
         write(1000, 900, "a", 7) + &etcd(1900, "warn", "slow fdatasync", r#""took":"1.1s""#);
@@ -355,16 +284,6 @@ fn a_lost_lease_leads_to_the_renewal_that_failed() {
     );
 }
 
-/// The first records of an apiserver at `10.0.0.{number}`.
-fn launch(number: u32, flags: &[&str], release: u32) -> String {
-    let flags = flags
-        .iter()
-        .map(|flag| klog(0, &format!("I flags.go:64] FLAG: --{flag}")));
-    let host = format!("I options.go:263] external host was not specified, using 10.0.0.{number}");
-    let version = format!("I server.go:150] Version: v1.{release}.1");
-    String::from_iter(flags) + &klog(1, &host) + &klog(2, &version)
-}
-
 fn audit(stage: &str, start: i64, took: i64, lease: &str) -> String {
     let time = |at| format!("2026-03-14T{}000Z", clock(at));
     let event = serde_json::json!({
@@ -373,43 +292,6 @@ fn audit(stage: &str, start: i64, took: i64, lease: &str) -> String {
         "requestReceivedTimestamp": time(start), "stageTimestamp": time(start + took),
     });
     format!("{event}\n")
-}
-
-#[test]
-fn an_error_goes_to_the_apiserver_that_it_called() {
-    // The other apiserver's request ends nearer the error.
-    let called = launch(1, &[], 34) + &trace(1000, 880, "a", "x");
-    let other = launch(2, &[], 34) + &trace(1000, 900, "a", "y");
-    let by_address = error(1901, "a");
-    let by_loopback = by_address.replace("10.0.0.1", "localhost");
-    for client in [
-        ("kube-scheduler-cp-2.log", &*by_address),
-        ("kube-scheduler-cp-1.log", &by_loopback),
-    ] {
-        let files = [
-            ("kube-apiserver-cp-1.log", &*called),
-            ("kube-apiserver-cp-2.log", &other),
-            client,
-        ];
-        let chain = chain(&files, "update lock");
-        assert_eq!(
-            sure(&chain, LinkKind::Trace),
-            [("kube-apiserver-cp-1.log", 3)]
-        );
-    }
-}
-
-#[test]
-fn a_request_goes_only_to_a_member_that_its_apiserver_calls() {
-    let flags = [r#"etcd-servers="[https://127.0.0.1:2379]""#];
-    let api = launch(1, &flags, 34) + &trace(1000, 900, "a", "x");
-    let own = etcd(0, "warn", "slow fdatasync", r#""took":"1s""#);
-    let files = [
-        ("kube-apiserver-cp-1.log", &*api),
-        ("etcd-cp-1.log", &own),
-        ("etcd-cp-2.log", &write(1000, 900, "a", 7)),
-    ];
-    assert!(chain(&files, "audit-id:x").links.is_empty());
 }
 
 #[test]
@@ -426,32 +308,6 @@ fn writes_to_one_key_that_start_together_have_no_sure_link() {
         assert!(!chain.links.is_empty());
         assert_eq!(sure(&chain, LinkKind::Etcd), []);
     }
-}
-
-#[test]
-fn nodes_that_share_no_requests_are_compared_through_a_third() {
-    let starts = [5000, 8000, 12_500];
-    let mut first = String::new();
-    let mut second = String::new();
-    let mut shared = String::new();
-    for start in starts {
-        first += &trace(start, 700, &format!("a{start}"), "");
-        second += &trace(start + 3000, 900, &format!("b{start}"), "");
-        shared += &write(start - 1400, 700, &format!("a{start}"), start as u64);
-        shared += &write(start - 1400, 900, &format!("b{start}"), start as u64 + 1);
-    }
-    let files = [
-        ("kube-apiserver-cp-1.log", &*first),
-        ("kube-apiserver-cp-2.log", &second),
-        ("etcd-cp-3.log", &shared),
-        ("kube-scheduler-cp-2.log", &error(8701, "a5000")),
-    ];
-    let chain = chain(&files, "update lock");
-    assert_eq!(
-        sure(&chain, LinkKind::Trace),
-        [("kube-apiserver-cp-1.log", 1)]
-    );
-    assert_eq!(clock_offsets(&chain), [3000, -1398]);
 }
 
 #[test]
@@ -489,50 +345,6 @@ fn an_error_that_names_only_an_object_reaches_etcd_without_an_apiserver() {
             "{text}"
         );
     }
-}
-
-#[test]
-fn verbosity_is_advised_only_where_it_is_low_and_would_help() {
-    let timeout = error(1901, "a");
-    let denial = klog(1901, r#"E a.go:1] update lock: leases "a" is forbidden"#);
-    for (api, client, is_advised) in [
-        (launch(1, &[], 34), &timeout, true),
-        (launch(1, &[r#"v="1""#], 34), &timeout, true),
-        (launch(1, &[r#"v="2""#], 34), &timeout, false),
-        (launch(1, &[], 29), &timeout, false),
-        (launch(1, &[], 34), &denial, false),
-    ] {
-        let chain = chain(
-            &[("kube-apiserver.log", &api), ("client", client)],
-            "update lock",
-        );
-        let note = chain.note.unwrap();
-        assert_eq!(
-            matches!(note, Note::NeedsVerbosity { .. }),
-            is_advised,
-            "{note:?}"
-        );
-    }
-}
-
-#[test]
-fn verbosity_is_not_advised_for_logs_older_than_the_release_that_needs_it() {
-    let dated = |line: String| format!("2021-03-14T09:00:01Z {line}");
-    let api = dated(klog(1000, "I a.go:1] Hello"));
-    let client = dated(error(1901, "a"));
-    let files = [
-        ("kube-apiserver.log", api.as_bytes()),
-        ("client", client.as_bytes()),
-    ];
-    let snapshot = load_with(&files, Options::default());
-    let error = records(&snapshot).pop().unwrap();
-    let note = Linker::new(snapshot).chain(error.id()).unwrap().note;
-    assert_eq!(
-        note,
-        Some(Note::NotTraced {
-            has_audit_event: false
-        })
-    );
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! The explorer without a terminal: keys in, and the settled screen out.
 
+mod calm;
+mod narrowing;
+mod saving;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -219,35 +223,6 @@ fn the_palette_finds_a_source_a_node_and_a_pod() {
 }
 
 #[test]
-fn the_fields_that_are_offered_first_have_values_that_differ() {
-    let screen = Explorer::demo().press("v");
-    assert!(
-        screen.contains("Tab level  component  controller"),
-        "{screen}"
-    );
-}
-
-#[test]
-fn findings_are_saved_as_a_report_of_the_query() {
-    let mut explorer = Explorer::demo();
-    let folder = tempfile::tempdir().unwrap();
-    let mut saved = |keys: &str, name: &str| {
-        let file = folder.path().join(name);
-        let screen = explorer.press(&format!("{keys}|{}|Enter", file.display()));
-        assert!(screen.contains("Saved "), "{screen}");
-        std::fs::read_to_string(file).unwrap()
-    };
-    let report = saved("5|s", "report");
-    assert!(report.contains("## 1. The disk of etcd on cp-2 is slow"));
-    assert!(report.contains("\nktrail --demo\n"), "{report}");
-
-    let rows = saved("/|cluster=edge-4|Enter|s", "rows.json");
-    let first: serde_json::Value = serde_json::from_str(rows.lines().next().unwrap()).unwrap();
-    assert_eq!(first["signature"], "cluster-import-failed");
-    assert!(saved("s|Tab", "records").contains("Reconciler error"));
-}
-
-#[test]
 fn the_findings_follow_the_query_and_come_back() {
     let mut explorer = Explorer::demo();
     let whole = explorer.press("5");
@@ -264,95 +239,6 @@ fn the_cursor_stays_on_its_record_when_the_query_changes() {
     assert_eq!(explorer.cursor_row("/|zzzz|Esc|c"), row);
 }
 
-#[test]
-fn marks_are_visited_copied_and_saved_but_never_over_a_file() {
-    let mut explorer = Explorer::demo();
-    let folder = tempfile::tempdir().unwrap();
-    let marked = explorer.cursor_row("e|m");
-    assert_eq!(explorer.cursor_row("G|'|y"), marked);
-    let record = explorer.copied();
-    let file = folder.path().join("marks.log");
-    for expected in ["Saved 1 record", "exists"] {
-        assert!(
-            explorer
-                .press(&format!("s|{}|Enter", file.display()))
-                .contains(expected)
-        );
-        assert_eq!(
-            std::fs::read_to_string(&file).unwrap(),
-            format!("{record}\n")
-        );
-    }
-}
-
-#[test]
-fn a_note_outlasts_the_explorer_and_is_not_unmarked_by_a_slip() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("notes");
-    let open =
-        || Explorer::with_notebook(vec![Input::Demo], Notebook::open(&path).unwrap(), 80, 24);
-    let noted = open().cursor_row("e|M|first sign|Enter");
-
-    let mut explorer = open();
-    assert_eq!(explorer.cursor_row("G|'"), noted);
-    insta::assert_snapshot!("note", explorer.press("m"));
-    assert!(
-        explorer
-            .press("M|, I think|Enter")
-            .contains("note: first sign, I think")
-    );
-    explorer.press("M|Ctrl-u|Enter|m");
-    assert_eq!(Notebook::open(&path).unwrap().notes(), []);
-}
-
-#[test]
-fn a_field_of_the_detail_becomes_a_term_and_the_query_a_command() {
-    let mut explorer = Explorer::demo();
-    assert!(explorer.press("e|Enter|j|j|j|+").contains("/ level=error"));
-    explorer.press("Y");
-    assert_eq!(explorer.copied(), "ktrail query -q 'level=error' --demo");
-    assert!(explorer.press(":|slow things|Enter").contains("/ is:slow"));
-}
-
-#[test]
-fn keeping_a_value_narrows_a_query_that_has_it_only_as_a_choice() {
-    let keep_errors = "e|Enter|j|j|j|+";
-    let mut explorer = Explorer::demo();
-    explorer.press("/|lease or level=error|Enter");
-    let screen = explorer.press(keep_errors);
-    assert!(screen.contains("/ (lease or level=error) level=error  "));
-    assert!(explorer.press("+").contains("/ (lease or level=error)  "));
-}
-
-#[test]
-fn the_command_of_a_drill_down_selects_the_records_that_it_lists() {
-    let either = "/|level>=warn or lease|Enter";
-    let drill_downs = [
-        "2|Enter",
-        "2|Tab|Enter",
-        "2|Enter|Tab|Enter",
-        "4|Enter",
-        "6|Enter",
-        "7|Enter",
-        "1|Tab|Enter",
-        "1|v|component|Enter|Enter",
-    ];
-    for keys in drill_downs {
-        let mut explorer = Explorer::demo();
-        let of_query = listed_count(&explorer.press(either));
-        let listed = listed_count(&explorer.press(keys));
-        assert!(listed != "0" && listed != of_query, "{keys}");
-
-        explorer.press("Y");
-        let words = shlex::split(&explorer.copied()).unwrap();
-        let [_, _, _, query, _] = words.as_slice() else {
-            panic!("{words:?}");
-        };
-        let screen = explorer.press(&format!("1|c|/|{query}|Enter"));
-        assert_eq!(listed_count(&screen), listed, "{query}");
-    }
-}
-
 /// The 12 of `12 of 2,797` at the foot of a screen.
 fn listed_count(screen: &str) -> String {
     let (before, _) = screen.rsplit_once(" of 2,797").unwrap();
@@ -366,23 +252,6 @@ fn a_pod_that_is_no_field_gets_a_hint_under_the_query() {
     let mut explorer = Explorer::open(vec![Input::Text(name, log)], 80, 24);
     let screen = explorer.press("/|pod=web-0|Enter");
     assert!(screen.contains("try origin.pod=web-0"), "{screen}");
-}
-
-#[test]
-fn dragging_over_the_histogram_picks_a_time_range() {
-    let mut explorer = Explorer::demo();
-    for (kind, column) in [
-        (MouseEventKind::Down(MouseButton::Left), 20),
-        (MouseEventKind::Up(MouseButton::Left), 40),
-    ] {
-        explorer.app.handle(Event::Mouse(MouseEvent {
-            kind,
-            column,
-            row: 2,
-            modifiers: KeyModifiers::NONE,
-        }));
-    }
-    assert!(explorer.screen().contains("/ time>=2026-12-26T08:51:1"));
 }
 
 #[test]
@@ -460,95 +329,4 @@ fn no_key_in_any_view_at_any_size_panics() {
         }
     }
     assert!(explorer.press("Esc|c|1").contains("2,797 records"));
-}
-
-#[test]
-fn requests_are_regrouped_drilled_into_and_opened() {
-    let mut explorer = Explorer::demo();
-    let by_user = explorer.press("9");
-    let user = "system:serviceaccount:probes:probe";
-    let drilled = explorer.press("d");
-    assert!(
-        drilled.contains(&format!("123 requests of {user} by")),
-        "{drilled}"
-    );
-    assert_ne!(explorer.press("a"), drilled);
-    let by_code = explorer.press("#|api.code|Enter");
-    assert!(
-        by_code.contains(&format!("{user} by api.code")),
-        "{by_code}"
-    );
-    assert_eq!(explorer.press("Esc"), by_user);
-    assert!(explorer.press("Enter").contains("123 of "));
-    assert!(explorer.press("Esc|-").contains("299 requests by api.user"));
-}
-
-#[test]
-fn grouping_keeps_to_the_records_that_are_listed() {
-    let mut explorer = Explorer::demo();
-    let listed = listed_count(&explorer.press("9|Enter"));
-    let screen = explorer.press("#|component|Enter");
-    assert!(
-        screen.contains(&format!("{listed} records by component")),
-        "{screen}"
-    );
-    explorer.press("1|#|level,nothing|Enter|Enter|Y");
-    assert!(explorer.copied().contains("level=info -has:nothing"));
-    assert!(
-        explorer
-            .press("#|level,level|Enter")
-            .contains("named twice")
-    );
-}
-
-/// A retry storm, after a tool's remark that has no time.
-fn storm() -> Explorer {
-    let mut log = String::new();
-    for second in 10..40 {
-        let header = format!("0314 09:27:{second}.000000       1 a.go:1]");
-        log += &format!("E{header} watch {second} failed\nI{header} Retrying\n");
-    }
-    log += "E0314 09:27:50.000000       1 a.go:1] gave up\n";
-    let remark = b"-- No entries --\n".to_vec();
-    let inputs = vec![
-        Input::Text("crio".to_owned(), remark),
-        Input::Text("app".to_owned(), log.into_bytes()),
-    ];
-    Explorer::open(inputs, 100, 24)
-}
-
-#[test]
-fn a_storm_is_a_row_that_opens_and_that_keys_move_over() {
-    let mut explorer = storm();
-    assert!(
-        explorer
-            .cursor_row("")
-            .contains("×30 in 29s  watch 10 failed")
-    );
-    assert!(explorer.screen().contains("62 records"));
-    assert!(explorer.cursor_row("e").contains("gave up"));
-    assert!(explorer.press("E|Enter").contains("30 of 62"));
-    assert!(explorer.cursor_row("Esc|F|e").contains("watch 11 failed"));
-}
-
-#[test]
-fn a_folded_record_has_a_row_while_it_is_marked_or_gone_to() {
-    let mut explorer = storm();
-    assert!(explorer.cursor_row("t|09:27:20|Enter").contains("watch 20"));
-    assert!(!explorer.press("j").contains("watch 20"));
-    assert!(explorer.press("k|k|Enter|j|m|Esc|G").contains("watch 11"));
-    assert!(explorer.cursor_row("'").contains("watch 11"));
-}
-
-#[test]
-fn hidden_noise_is_skipped_even_in_context() {
-    let mut explorer = Explorer::demo();
-    let first_of_all = explorer.cursor_row("g|e");
-    let first_that_matters = explorer.cursor_row("i|g|e");
-    let time = |row: &str| row.split_once('.').unwrap().0.replace('›', " ");
-    assert_ne!(time(&first_of_all), time(&first_that_matters));
-    assert_eq!(
-        time(&explorer.cursor_row("x|g|e")),
-        time(&first_that_matters)
-    );
 }
