@@ -134,7 +134,7 @@ impl<'a> Blocks<'a> {
         let stop = &mut self.stop;
         let mut text = std::mem::take(&mut self.spare);
         let carried = stop.rest.len();
-        text.resize(carried + self.shared.options.chunk_size, 0);
+        text.resize(carried + self.shared.options.bulk_chunk_size(), 0);
         text[..carried].copy_from_slice(&stop.rest);
         let (length, damage) = fill(input, &mut text[carried..]);
         stop.has_ended = carried + length < text.len();

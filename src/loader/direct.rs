@@ -19,9 +19,6 @@ use crate::parse::split::{Found, LONGEST_RECORD, LOOKAHEAD, Records, guess_start
 use crate::parse::unwrap::{may_be_wrapped, may_hold_split_lines, needs_cleaning};
 use crate::source::Place;
 
-/// These chunks are so many times the size of a stream's, whose last is read again as it grows.
-/// Larger ones hold more repeats, and still fit a core's cache.
-const CHUNK_SCALE: usize = 4;
 /// Batches grow from one chunk, so that the first records show at once.
 const LARGEST_BATCH: u64 = 64;
 /// What is read past a chunk's end to finish its last record.
@@ -137,7 +134,7 @@ impl Reader<'_> {
     }
 
     fn next_shares(&self, count: u64) -> Vec<Share> {
-        let size = self.shared.options.chunk_size * CHUNK_SCALE;
+        let size = self.shared.options.bulk_chunk_size();
         let starts = (self.reached.offset..self.place.length).step_by(size);
         let share = |from: u64| Share {
             from,

@@ -56,6 +56,14 @@ pub struct Options {
     pub chunk_size: usize,
 }
 
+impl Options {
+    /// For text that is all there already. A live log's last chunk is read again as it grows, while
+    /// larger ones hold more repeats, are spooled quicker, and still fit a core's cache.
+    pub(super) fn bulk_chunk_size(&self) -> usize {
+        self.chunk_size * 4
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {

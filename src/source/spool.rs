@@ -5,10 +5,13 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+
+use rustix::fs::{FallocateFlags, fallocate};
 
 use super::{Place, Store, cause, stopped};
 use crate::text;
@@ -52,6 +55,7 @@ impl Spool {
         self.reserve(bytes.len())?;
         let offset = own.length.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         if let Store::Spool(file) = &*store {
+            allocate_ahead(file, offset..offset + bytes.len() as u64);
             file.write_all_at(bytes, offset)
                 .map_err(|error| self.failure(&error))?;
         }
@@ -102,5 +106,14 @@ impl Spool {
             "cannot write the spool in {folder} ({cause}), so reading stopped; \
              move it with --spool-dir"
         ))
+    }
+}
+
+/// A file system takes writes quicker into room that it has allocated in one piece.
+fn allocate_ahead(file: &File, written: Range<u64>) {
+    const STEP: u64 = 16 << 20;
+    if written.start / STEP < written.end / STEP {
+        // If there is no room, the write that needs it says so.
+        let _ = fallocate(file, FallocateFlags::empty(), written.end, STEP);
     }
 }
