@@ -111,14 +111,14 @@ impl Lookalikes {
         })
     }
 
-    /// Offers a record that has been read.
+    /// Offers a record that has been read. Returns whether it has become a model.
     #[inline]
-    pub fn note(&mut self, entry: &Entry<'_>, facets: &Facets<'_>, place: Place) {
+    pub fn note(&mut self, entry: &Entry<'_>, facets: &Facets<'_>, place: Place) -> bool {
         let may_be_renamed = facets.kinds.contains(Kinds::EVENT) || !facets.cluster.is_empty();
         // Timed work differs each time.
-        if may_be_renamed || (facets.duration.is_none() && self.has_come_before(entry)) {
-            self.keep(entry, facets, place);
-        }
+        let is_wanted =
+            may_be_renamed || (facets.duration.is_none() && self.has_come_before(entry));
+        is_wanted && self.keep(entry, facets, place).is_some()
     }
 
     fn has_come_before(&mut self, entry: &Entry<'_>) -> bool {
@@ -305,7 +305,7 @@ mod tests {
                     assert_eq!(format!("{:?}", alike.facets), format!("{alone:?}"), "{raw}");
                     known += 1;
                 }
-                None => lookalikes.note(&entry, &alone, place),
+                None => _ = lookalikes.note(&entry, &alone, place),
             }
         }
         known

@@ -129,7 +129,7 @@ struct Likeness {
     models: Vec<Modelled>,
 }
 
-/// The first record of some lookalikes that had a model, which other chunks share.
+/// The first record of some lookalikes that have a model, which other chunks share.
 pub struct Modelled {
     pub index: usize,
     /// The record that the model was made from.
@@ -220,6 +220,13 @@ impl<'a> Text<'a> {
         self.lookalikes.get().map_or(&[], |known| &known.models)
     }
 
+    /// That of a record's lookalikes, if they have one.
+    pub fn model(&self, index: usize) -> Option<Place> {
+        let first = self.lookalikes().original(index);
+        let at = self.models().binary_search_by_key(&first, |one| one.index);
+        Some(self.models()[at.ok()?].model)
+    }
+
     /// All of it if it is valid, or else none. One check of the whole is far quicker than one a
     /// record.
     fn valid(&self) -> &'a str {
@@ -253,7 +260,6 @@ impl<'a> Text<'a> {
         let chunk = CHUNKS.fetch_add(1, Ordering::Relaxed);
         let mut lookalikes = LOOKALIKES.take();
         let mut firsts = Vec::from_iter(0..self.chunk.len() as u16);
-        let mut has_lookalikes = false;
         let mut models = Vec::new();
         let mut facts = FactsBuilder::with_capacity(self.chunk.len());
         let valid = self.valid();
@@ -276,7 +282,6 @@ impl<'a> Text<'a> {
                     && let Some(alike) = lookalikes.find(entry, place)
                 {
                     firsts[index] = alike.first as u16;
-                    has_lookalikes = true;
                     if alike.first == index {
                         let model = alike.model;
                         models.push(Modelled { index, model });
@@ -286,7 +291,10 @@ impl<'a> Text<'a> {
                 }
                 entry.fill();
                 let facets = entry.facets();
-                lookalikes.note(entry, &facets, place);
+                if lookalikes.note(entry, &facets, place) {
+                    let model = place;
+                    models.push(Modelled { index, model });
+                }
                 facts.add(&facets);
                 if !facets.kinds.contains(Kinds::SLOW) {
                     facts.add_aliases(entry);
@@ -294,7 +302,7 @@ impl<'a> Text<'a> {
                 visit(index, Classified::Read(entry, &facets));
             });
         }
-        if has_lookalikes {
+        if !models.is_empty() {
             self.lookalikes.get_or_init(|| Likeness {
                 groups: Repeats::new(firsts.into()),
                 models,

@@ -80,7 +80,7 @@ pub fn collect(matcher: &Matcher, part: &Part, text: &Text<'_>, known: &Bits) ->
         text,
         section: OpenSection::default(),
         open: HashMap::default(),
-        readings: Readings::new(text),
+        readings: Readings::new(part, text),
     };
     let is_error = Bits::from_column(part.tags(), |tag| tag.is_at_least(Level::Error));
     let mut unknown = is_error
@@ -245,7 +245,7 @@ impl BurstCollector<'_> {
             let raw = LazyCell::new(|| text.raw(index));
             let entry = LazyCell::new(|| text.entry(index, &raw));
             let entry = &|| &*entry;
-            let mut subject = || self.subject(signature, index, entry);
+            let subject = || self.subject(signature, index, entry);
             let subject = match signature.is_built_in && !signature.subject.is_empty() {
                 true => subjects
                     .entry(repeats.original(index))
@@ -256,7 +256,7 @@ impl BurstCollector<'_> {
             let thread = Thread {
                 subject,
                 endpoint: (signature.per_endpoint && is_match)
-                    .then(|| self.readings.fault(index, entry).called)
+                    .then(|| self.readings.fault(index, entry).called.clone())
                     .flatten(),
                 ..self.thread(index)
             };
@@ -332,7 +332,7 @@ impl BurstCollector<'_> {
     fn classify(&mut self, burst: usize, index: usize, entry: LazyEntry<'_, '_>) {
         let earlier = usize::from(self.section.bursts[burst].records) - 1;
         if earlier < CLASSIFIED_RECORDS || earlier.is_multiple_of(CLASSIFIED_RECORDS) {
-            let Fault { class, called } = self.readings.fault(index, entry);
+            let Fault { class, called } = self.readings.fault(index, entry).clone();
             let burst = &mut self.section.bursts[burst];
             burst.classes.insert(class);
             burst.called.insert(called);
@@ -358,7 +358,7 @@ impl BurstCollector<'_> {
 
     /// The first name that the signature's subjects give.
     fn subject(
-        &mut self,
+        &self,
         signature: &Signature,
         index: usize,
         entry: LazyEntry<'_, '_>,

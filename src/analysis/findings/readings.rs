@@ -1,15 +1,20 @@
-//! What a part's failing records say, read once for each record and its repeats, and where that
-//! is exact, once for its lookalikes too.
+//! What failing records say, read once for a record and its repeats, and where that is exact, once
+//! for all the lookalikes of a model.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use crate::kube::error::{Endpoint, ErrorClass, error_text};
+use crate::kube::lookalikes::Place;
 use crate::kube::object::{ReconcileRequest, reconcile_key};
-use crate::model::Text;
+use crate::model::{Part, Text};
 use crate::parse::Entry;
 use crate::text::range_in;
+
+/// When so many models have been read, they are all forgotten.
+const MOST_MODELS: usize = 4096;
 
 /// A record that is parsed when it is first asked for, since a repeat needs no parsing.
 pub type LazyEntry<'a, 'raw> = &'a dyn Fn() -> &'a Entry<'raw>;
@@ -19,6 +24,16 @@ pub type LazyEntry<'a, 'raw> = &'a dyn Fn() -> &'a Entry<'raw>;
 pub struct Fault {
     pub class: Option<ErrorClass>,
     pub called: Option<Endpoint>,
+}
+
+impl Fault {
+    fn read(entry: &Entry<'_>) -> Self {
+        let error = error_text(entry);
+        Self {
+            class: ErrorClass::of_record(entry, &error),
+            called: Endpoint::called_in(&error),
+        }
+    }
 }
 
 /// Where a record's [`ReconcileRequest`] lies. Lookalikes differ in length only by their times.
@@ -53,63 +68,71 @@ impl RequestPlace {
     }
 }
 
-/// What has been read of one part's records.
+/// What holds for all the lookalikes of one model, as far as it has been asked for.
+#[derive(Default)]
+struct Shared {
+    fault: Option<Fault>,
+    request: Option<RequestPlace>,
+}
+
+fn with_shared<T>(model: Place, read: impl FnOnce(&mut Shared) -> T) -> T {
+    // Each thread has its own models.
+    thread_local!(static BY_MODEL: RefCell<HashMap<Place, Shared>> = RefCell::default());
+    BY_MODEL.with_borrow_mut(|by_model| {
+        if by_model.len() == MOST_MODELS {
+            by_model.clear();
+        }
+        read(by_model.entry(model).or_default())
+    })
+}
+
+/// Reads one part's records.
 pub struct Readings<'a> {
+    part: &'a Part,
     text: &'a Text<'a>,
     /// By the index of the original.
     faults: HashMap<usize, Fault>,
-    /// These two go by the first of the lookalikes. An endpoint may hold the cluster's name, so
-    /// only the class of an error without one is shared.
-    classes: HashMap<usize, Option<ErrorClass>>,
-    requests: HashMap<usize, RequestPlace>,
 }
 
 impl<'a> Readings<'a> {
-    pub fn new(text: &'a Text<'a>) -> Self {
-        Self {
-            text,
-            faults: HashMap::default(),
-            classes: HashMap::default(),
-            requests: HashMap::default(),
-        }
+    pub fn new(part: &'a Part, text: &'a Text<'a>) -> Self {
+        let faults = HashMap::default();
+        Self { part, text, faults }
     }
 
-    pub fn fault(&mut self, index: usize, entry: LazyEntry<'_, '_>) -> Fault {
-        let first = self.text.lookalikes().original(index);
-        if let Some(&class) = self.classes.get(&first) {
-            return Fault {
-                class,
-                called: None,
-            };
-        }
+    pub fn fault(&mut self, index: usize, entry: LazyEntry<'_, '_>) -> &Fault {
         let original = self.text.repeats().original(index);
-        if let Some(known) = self.faults.get(&original) {
-            return known.clone();
-        }
-        let error = error_text(entry());
-        let fault = Fault {
-            class: ErrorClass::of_record(entry(), &error),
-            called: Endpoint::called_in(&error),
-        };
-        if fault.called.is_some() {
-            self.faults.insert(original, fault.clone());
-        } else {
-            self.classes.insert(first, fault.class);
-        }
-        fault
+        self.faults.entry(original).or_insert_with(|| {
+            let Some(model) = self.text.model(index) else {
+                return Fault::read(entry());
+            };
+            with_shared(model, |shared| {
+                if let Some(known) = &shared.fault {
+                    return known.clone();
+                }
+                let fault = Fault::read(entry());
+                // A lookalike would have called its own cluster.
+                let cluster = self.part.facts().clusters.get(index);
+                let call = fault.called.as_ref().zip(cluster);
+                if call.is_none_or(|(called, cluster)| !called.host.contains(cluster)) {
+                    shared.fault = Some(fault.clone());
+                }
+                fault
+            })
+        })
     }
 
     /// The same as [`reconcile_key`].
-    pub fn object(&mut self, index: usize, entry: LazyEntry<'_, '_>) -> String {
-        let first = self.text.lookalikes().original(index);
-        if let Some(place) = self.requests.get(&first)
-            && let Some(request) = place.read(&self.text.raw(index))
-        {
-            return request.key();
-        }
-        self.requests
-            .extend(RequestPlace::find(entry()).map(|place| (first, place)));
-        reconcile_key(entry())
+    pub fn object(&self, index: usize, entry: LazyEntry<'_, '_>) -> String {
+        let by_place = |shared: &mut Shared| {
+            if shared.request.is_none() {
+                shared.request = RequestPlace::find(entry());
+            }
+            Some(shared.request.as_ref()?.read(&self.text.raw(index))?.key())
+        };
+        let model = self.text.model(index);
+        let key = model.and_then(|model| with_shared(model, by_place));
+        key.unwrap_or_else(|| reconcile_key(entry()))
     }
 }
 
@@ -139,14 +162,14 @@ mod tests {
                 name,
                 &format!("dial tcp api.{name}:6443: refused"),
             );
-            log += &failure(time, "hosts", name, "i/o timeout");
+            log += &failure(time, "hosts", name, "dial tcp 10.0.0.1:443: i/o timeout");
         }
         let snapshot = load(&[("log", &log)]);
         let part = &snapshot.parts[0];
         let parsed = Cell::new(0);
         let compare = |text: &Text<'_>| {
             assert!(part.classify(text, |_, _| ()));
-            let mut readings = Readings::new(text);
+            let mut readings = Readings::new(part, text);
             for index in 0..part.len() {
                 let raw = text.raw(index);
                 let entry = text.entry(index, &raw);
@@ -155,7 +178,7 @@ mod tests {
                     is_parsed.set(true);
                     &entry
                 };
-                let fault = readings.fault(index, &lazy);
+                let fault = readings.fault(index, &lazy).clone();
                 let error = error_text(&entry);
                 assert_eq!(fault.class, ErrorClass::of_record(&entry, &error));
                 assert_eq!(fault.called, Endpoint::called_in(&error));
@@ -167,7 +190,7 @@ mod tests {
         assert_eq!(
             parsed.get(),
             5,
-            "the first three, and those with an endpoint"
+            "the first three, and those that call their own cluster"
         );
     }
 }
