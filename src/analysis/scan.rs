@@ -327,6 +327,4 @@ pub fn scan(part: &Part, all: &[&dyn Fed], mut onlooker: Option<Onlooker<'_>>) {
             pass.finish(part, text);
         }
     });
-    // Many answers want these next, and would work them out on one thread.
-    part.bursts();
 }

@@ -357,6 +357,7 @@ pub fn started_before(
 ) -> Option<Nanos> {
     let start = match role {
         Role::Stats => entry.word("start time"),
+        Role::Apply => return None,
         _ => entry.word("start"),
     };
     let (start, _) = stamps.read(start.as_bytes())?;

@@ -224,7 +224,11 @@ impl Collector for Spellings {
         true
     }
 
-    fn finish(&self, mut draft: Draft, _: &Part) -> Signals {
+    fn finish(&self, mut draft: Draft, part: &Part) -> Signals {
+        // The fleet wants these next, and would work them out on one thread.
+        if !draft.spellings.is_empty() {
+            part.bursts();
+        }
         draft.objects.sort_unstable();
         draft.objects.dedup();
         // Copied to fit: shrinking in place would leave holes all over the heap.

@@ -17,7 +17,7 @@ const BATCH: usize = if cfg!(test) { 256 } else { 8192 };
 /// A request with a record this near the end of a batch is merged again with its neighbours.
 const BORDER: usize = BATCH / 8;
 /// So many batches are merged side by side, which bounds the memory on any number of cores.
-const BATCHES_AT_ONCE: usize = 8;
+const BATCHES_AT_ONCE: usize = 16;
 
 /// Gives the requests of some logs, log by log.
 pub(super) fn merge(

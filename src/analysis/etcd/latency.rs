@@ -12,7 +12,7 @@ use super::pack::SlowRequest;
 use super::slow::SlowRequests;
 use super::stored;
 use crate::analysis::axis::joined;
-use crate::analysis::{Scope, findings, least};
+use crate::analysis::{Scope, findings, least, side_by_side};
 use crate::kube::etcd::EventKind;
 use crate::model::{Cancelled, RecordId, Snapshot, SourceId};
 use crate::time::Nanos;
@@ -209,10 +209,14 @@ pub fn latency(scope: &Scope) -> Result<Latency, Cancelled> {
 pub fn summary(scope: &Scope) -> Result<Latency, Cancelled> {
     scan(scope)?;
     let known = scope.collect(&scope.analyst.etcd)?;
-    let requests = SlowRequests::merge(scope, &known)?;
-    let of_events = known.iter().flat_map(|(_, records)| &records.events);
-    let mut events = events::merge(&scope.snapshot, of_events);
-    events.retain(|event| event.records.iter().any(|&id| scope.shows(id)));
+    let find_events = || {
+        let of_events = known.iter().flat_map(|(_, records)| &records.events);
+        let mut events = events::merge(&scope.snapshot, of_events);
+        events.retain(|event| event.records.iter().any(|&id| scope.shows(id)));
+        events
+    };
+    let (requests, events) = side_by_side(|| SlowRequests::merge(scope, &known), find_events);
+    let requests = requests?;
     let (summary, prefixes) = rayon::join(
         || sum_up(&requests),
         || prefixes(&scope.snapshot, &requests),

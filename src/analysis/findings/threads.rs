@@ -432,13 +432,15 @@ fn judge<'a>(
             .and_then(|name| nodes.get_key_value(name));
         seen.nodes.extend(own.map(|(name, _)| name.as_str()));
     }
-    let is_at_exit = !signature.fatal
-        && cluster.is_exiting(seen.all.first)
-        && cluster.is_exiting(seen.all.last)
-        && seen.all.span() < outcome::LONGEST_BACK_OFF;
+    let is_at_exit = || {
+        !signature.fatal
+            && seen.all.span() < outcome::LONGEST_BACK_OFF
+            && cluster.is_exiting(seen.all.first)
+            && cluster.is_exiting(seen.all.last)
+    };
     let noise = if signature.is_always_harmless() {
         None
-    } else if is_at_exit {
+    } else if is_at_exit() {
         Some(EXIT_NOISE)
     } else {
         cluster

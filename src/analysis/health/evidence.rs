@@ -10,6 +10,7 @@ use crate::analysis::{Scope, etcd};
 use crate::kube::alias::MemberId;
 use crate::kube::instance::Identity;
 use crate::kube::milestone::Milestone;
+use crate::kube::run::Run;
 use crate::model::{Cancelled, Instance, InstanceId, Snapshot, SourceId};
 use crate::time::{MINUTE, Nanos};
 
@@ -95,11 +96,17 @@ impl<'a> Evidence<'a> {
 
     fn add_steps(&mut self) {
         for source in &self.snapshot.sources {
+            let mut latest: Option<&Run> = None;
             for part in &source.parts {
                 for (index, milestone) in part.facts().milestones() {
                     let time = part.time(index);
+                    let ordinal = part.ordinal(index);
+                    // A run's steps follow each other, which saves most searches for it.
+                    latest = latest
+                        .filter(|run| run.last.is_some_and(|last| ordinal <= last.ordinal))
+                        .or_else(|| source.run_at(ordinal));
                     if time <= self.until
-                        && let Some(run) = source.run_at(part.ordinal(index))
+                        && let Some(run) = latest
                     {
                         let id = RunId {
                             instance: self.snapshot.instances().of_record(part, index).id,
