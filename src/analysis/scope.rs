@@ -64,11 +64,6 @@ impl Analyst {
         })
     }
 
-    /// Whether any is the user's.
-    pub fn has_own_signatures(&self) -> bool {
-        !self.signatures.own.purposes.is_empty()
-    }
-
     /// Every collector, for the scan to feed.
     fn collectors(&self) -> Vec<&dyn Fed> {
         vec![

@@ -6,7 +6,6 @@ mod commands;
 mod csv;
 mod explore;
 mod follower;
-mod head_start;
 mod inputs;
 mod outcome;
 mod printer;
@@ -25,7 +24,7 @@ use outcome::Outcome;
 use printer::{Printer, warn};
 use session::{Diagnosing, Session};
 
-use crate::analysis::{Scope, etcd, findings};
+use crate::analysis::Scope;
 use crate::loader::Need;
 use crate::query::Key;
 
@@ -69,13 +68,13 @@ fn run(arguments: Arguments) -> Result<Outcome> {
             of_matches(arguments, Need::Neighbours, &[], commands::trace::print)
         }
         Some(Command::Controllers(arguments)) => common(arguments, commands::controllers::print),
-        Some(Command::Etcd(arguments)) => {
-            Session::loading(&arguments.inputs, Diagnosing::EtcdMembers)?
-                .scanning(&arguments.inputs, &etcd::scan)?
-                .answer(&arguments.inputs, |scope, printer| {
-                    commands::etcd::print(scope, printer.choose(arguments.output), printer)
-                })
-        }
+        Some(Command::Etcd(arguments)) => analyse(
+            &arguments.inputs,
+            Diagnosing::EtcdMembers,
+            |scope, printer| {
+                commands::etcd::print(scope, printer.choose(arguments.output), printer)
+            },
+        ),
         Some(Command::Clusters(arguments)) => common(arguments, commands::clusters::print),
         Some(Command::Milestones(arguments)) => common(arguments, commands::milestones::print),
         Some(Command::Restarts(arguments)) => common(arguments, commands::restarts::print),
@@ -92,7 +91,11 @@ fn run(arguments: Arguments) -> Result<Outcome> {
             Diagnosing::Nothing,
             |scope, printer| commands::object::print(scope, object, printer),
         ),
-        Some(Command::Requests(requests)) => commands::groups::requests(requests),
+        Some(Command::Requests(requests)) => analyse(
+            &requests.common.inputs,
+            Diagnosing::Nothing,
+            |scope, printer| commands::groups::requests(scope, requests, printer),
+        ),
         Some(Command::Stats(stats)) => {
             let keys = Vec::from_iter(stats.by.all().iter().map(|field| &field.key));
             let print =
@@ -109,12 +112,11 @@ fn diagnose(arguments: &ReportArguments, detail: Detail) -> Result<Outcome> {
     if arguments.follow {
         return commands::report::follow(arguments, detail);
     }
-    let inputs = &arguments.inputs;
-    Session::loading(inputs, Diagnosing::Everything)?
-        .scanning(inputs, &findings::scan)?
-        .answer(inputs, |scope, printer| {
-            commands::report::print(scope, arguments, detail, printer)
-        })
+    analyse(
+        &arguments.inputs,
+        Diagnosing::Everything,
+        |scope, printer| commands::report::print(scope, arguments, detail, printer),
+    )
 }
 
 /// Runs a command that has only the common options.

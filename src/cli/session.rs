@@ -10,12 +10,11 @@ use clap::ColorChoice;
 use crossterm::terminal::{Clear, ClearType};
 
 use super::args::{Inputs, Reading};
-use super::head_start::{Scan, scan_while_loading};
 use super::outcome::Outcome;
 use super::printer::{Printer, warn};
 use crate::analysis::baseline::Baseline;
 use crate::analysis::signatures::Signatures;
-use crate::analysis::{Analyst, Scope, side_by_side};
+use crate::analysis::{Analyst, Scope};
 use crate::loader::{Input, Loader, Need, Options};
 use crate::model::{Cancel, FeedState, Overrides, Snapshot, Status};
 use crate::present::diff::NEEDS_BASELINE;
@@ -134,19 +133,6 @@ impl Session {
     pub fn needing(mut self, need: Need) -> Self {
         self.options.stores.need = need;
         self
-    }
-
-    /// Gives an analysis a head start, if the input is one file that is being read already.
-    pub fn scanning(self, inputs: &Inputs, scan: Scan<'_>) -> Result<Self> {
-        if let Some(loader) = &self.begun
-            // They may ask for a record's run, which later records can change.
-            && !self.analyst.has_own_signatures()
-            && matches!(&inputs.list()?[..], [Input::Path(path)] if path.is_file())
-        {
-            let head_start = || scan_while_loading(loader, &self.analyst, scan);
-            side_by_side(|| finish_with_progress(loader), head_start).1?;
-        }
-        Ok(self)
     }
 
     pub fn printer(&self) -> Printer {

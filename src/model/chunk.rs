@@ -140,6 +140,7 @@ impl Chunk {
     }
 
     /// A record's time as logged.
+    #[inline]
     pub fn stamp(&self, index: usize) -> Option<Stamp> {
         Some(Stamp {
             nanos: self.times.at(index),

@@ -332,11 +332,11 @@ fn pairings<K: Clone + PartialEq>(
 /// How many of some sorted times come before one. Records are nearly in order, so the answer is
 /// mostly near that for the record before.
 fn count_before(times: &[(Nanos, usize)], time: Nanos, guess: usize) -> usize {
-    const NEAR: usize = 4;
+    const NEAR: usize = 16;
     let is_before = |(own, _): &(Nanos, usize)| *own < time;
     let from = guess.saturating_sub(NEAR);
     let near = &times[from..times.len().min(guess + NEAR)];
-    match near.iter().filter(|one| is_before(one)).count() {
+    match near.partition_point(is_before) {
         count if count > 0 && count < near.len() => from + count,
         _ => times.partition_point(is_before),
     }

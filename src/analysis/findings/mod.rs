@@ -105,12 +105,6 @@ pub(super) fn expect_diagnosis(scope: &Scope) {
     scope.analyst.clusters.signals.expect_use();
 }
 
-/// The stage of a diagnosis that reads the text.
-pub fn scan(scope: &Scope) -> Result<(), Cancelled> {
-    expect_diagnosis(scope);
-    scope.collect_all(&scope.analyst.findings).map(drop)
-}
-
 fn with_episodes<T>(
     scope: &Scope,
     read: impl for<'a> FnOnce(&Cluster<'a>, &[Episode<'a>]) -> T,

@@ -110,7 +110,7 @@ impl Grouping {
     }
 
     /// Groups the selected requests in the scan that finds them, which saves reading them twice.
-    pub fn read_with_requests(&self, scope: &Scope) -> Result<(), Cancelled> {
+    pub(super) fn read_with_requests(&self, scope: &Scope) -> Result<(), Cancelled> {
         // Other keys may need what the scan has yet to find.
         let fields = self.fields.all();
         if !fields.iter().all(|field| matches!(field.key, Key::Api(_))) {

@@ -9,10 +9,9 @@ use unicode_width::UnicodeWidthStr;
 use crate::analysis::Scope;
 use crate::analysis::groups::{self, Group, Grouping, Population, Table, Unit};
 use crate::analysis::requests::{BY_AGENT, BY_USER, has_audit_events};
-use crate::cli::args::{Output, RequestArguments, StatsArguments, TableOutput};
+use crate::cli::args::{Output, RequestArguments, StatsArguments};
 use crate::cli::outcome::Outcome;
 use crate::cli::printer::{CYAN, Cell, DIM, PLAIN, Printer, RED, YELLOW, count, warn};
-use crate::cli::session::{Diagnosing, Session};
 use crate::export::time_json;
 use crate::present::groups as wording;
 use crate::present::table::{ACTIVITY, COUNT, ERRORS};
@@ -28,37 +27,33 @@ const WIDE: usize = 130;
 
 pub fn stats(scope: &Scope, arguments: &StatsArguments, printer: &mut Printer) -> Result<Outcome> {
     let output = printer.choose(arguments.common.output);
-    let grouping = Grouping::new(arguments.by.clone());
-    print(scope, Unit::Record, &grouping, output, printer)
+    print(scope, Unit::Record, arguments.by.clone(), output, printer)
 }
 
-pub fn requests(arguments: &RequestArguments) -> Result<Outcome> {
-    let inputs = &arguments.common.inputs;
-    let format = arguments.common.output;
-    let [by_user, by_agent] = [BY_USER, BY_AGENT]
-        .map(|usual| Grouping::new(arguments.by.clone().unwrap_or(Fields::named(&[usual]))));
+pub fn requests(
+    scope: &Scope,
+    arguments: &RequestArguments,
+    printer: &mut Printer,
+) -> Result<Outcome> {
+    let output = printer.choose(arguments.common.output);
     // A program gets the same keys whatever the logs hold.
-    let grouping =
-        |scope: &Scope| match format != TableOutput::Text || has_audit_events(&scope.snapshot) {
-            true => &by_user,
-            false => &by_agent,
-        };
-    Session::loading(inputs, Diagnosing::Nothing)?
-        .scanning(inputs, &|scope| grouping(scope).read_with_requests(scope))?
-        .answer(inputs, |scope, printer| {
-            let output = printer.choose(format);
-            print(scope, Unit::Request, grouping(scope), output, printer)
-        })
+    let usual = if output == Output::Json || has_audit_events(&scope.snapshot) {
+        BY_USER
+    } else {
+        BY_AGENT
+    };
+    let fields = arguments.by.clone().unwrap_or(Fields::named(&[usual]));
+    print(scope, Unit::Request, fields, output, printer)
 }
 
 fn print(
     scope: &Scope,
     unit: Unit,
-    grouping: &Grouping,
+    fields: Fields,
     output: Output,
     printer: &mut Printer,
 ) -> Result<Outcome> {
-    let table = groups::table(scope, &Population::all(unit), grouping)?;
+    let table = groups::table(scope, &Population::all(unit), &Grouping::new(fields))?;
     match (output, unit) {
         _ if table.groups.is_empty() => return super::nothing(scope, &wording::why_empty(&table)),
         (Output::Json, _) => printer.json(table.groups.iter().map(|one| as_json(&table, one)))?,
