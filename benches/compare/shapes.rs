@@ -127,7 +127,11 @@ pub fn all(corpus: &Corpus) -> Result<()> {
             || run(&small),
         )?;
         let mut terminal = open(&[&large])?;
-        terminal.press(&format!("g{}", shape.keys))?;
+        // The view is opened during the load, and takes further keys only once it has its rows.
+        let (view, more) = shape.keys.split_at(1);
+        terminal.press(&format!("g{view}"))?;
+        settle(&terminal)?;
+        terminal.press(more)?;
         settle(&terminal)?;
         terminal.press("g")?;
         let times = spread(key_times(&mut terminal, |count, _| count < 100)?);

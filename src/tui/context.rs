@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::job::{Job, Waker};
 use super::keys::Keymap;
@@ -17,6 +18,10 @@ use crate::time::{DAY, Nanos, Period, Zone};
 
 /// The term that hides harmless noise.
 pub const WITHOUT_NOISE: &str = "-is:noise";
+/// Work on so many records of a half-read log waits to see whether the load is this quick. If it
+/// is, that work would be dropped, and leave its memory beside that of the work on the whole.
+const MANY_RECORDS: usize = 20_000;
+const QUICK_LOAD: Duration = Duration::from_secs(1);
 
 /// How the user wants the explorer to look and to be worked.
 pub struct Preferences {
@@ -43,6 +48,7 @@ pub struct Context {
     /// The user asked to follow, whether or not anything is live yet.
     follows: bool,
     loader: Loader,
+    started: Instant,
     analyst: Arc<Analyst>,
     selector: Arc<Selector>,
     /// What the stores were last asked to search for.
@@ -81,6 +87,7 @@ impl Context {
             health: Job::default(),
             follows: preferences.follows,
             loader,
+            started: Instant::now(),
             analyst,
             selector: Arc::new(Selector::new(query)),
             sent_filter: Filter::default(),
@@ -184,6 +191,15 @@ impl Context {
         if !self.is_loading() {
             job.drop_provisional();
         }
+        let delay = match self.is_loading() && scope.snapshot.records >= MANY_RECORDS {
+            true => QUICK_LOAD.saturating_sub(self.started.elapsed()),
+            false => Duration::ZERO,
+        };
+        let work = move |scope: &Scope| {
+            std::thread::sleep(delay);
+            scope.cancel.check()?;
+            work(scope)
+        };
         job.want(&self.waker, key, self.version(), || on_worker(scope, work));
         if self.is_loading() {
             job.mark_provisional();
