@@ -223,6 +223,7 @@ mod tests {
             own,
         );
         assert!(snapshot.parts.len() > 3);
+        assert_eq!(snapshot.sources[1].origin.name, "b");
         for part in &snapshot.parts {
             let all = Bits::all(part.len());
             let listed = |found: Vec<Matched>| {
@@ -233,6 +234,13 @@ mod tests {
                 assert_eq!(text.lookalikes().original(part.len() - 1), 0);
                 let once = listed(set.evaluate_once(part, text, &all));
                 assert_eq!(once, listed(set.evaluate(part, text, &all)));
+                if part.origin.name == "b" {
+                    let records = once.iter().map(|(_, own)| Vec::from_iter(own.iter()));
+                    assert_eq!(
+                        Vec::from_iter(records),
+                        [vec![0, 1, 2, 3], vec![1], vec![1, 3]]
+                    );
+                }
             };
             part.with_text(0..part.len(), compare).unwrap();
         }
