@@ -339,6 +339,7 @@ pub fn requests(scope: &Scope) -> Result<Requests, Cancelled> {
     for (at, part) in snapshot.parts.iter().enumerate() {
         scope.cancel.check()?;
         let is_covered = logs.covering(part);
+        // The braces copy the id, since a packed field cannot be borrowed.
         for record in known(scope, at, &records[at]).filter(|record| { record.id }.is_none()) {
             let place = Place::new(record, at);
             if is_covered(record) {

@@ -29,7 +29,7 @@ const SHORTEST_NAME: usize = 4;
 /// Some records that have been read, each of which stands for its lookalikes.
 #[derive(Default)]
 pub struct Lookalikes {
-    /// The latest first. Empty until a record is worth keeping, so that other logs pay nothing.
+    /// In each, the latest model comes first. Empty until a record is worth keeping.
     slots: Vec<[Option<Box<Model>>; MODELS_IN_A_SLOT]>,
     /// Hashes of some records that were not kept, since most never come again.
     passed: Vec<u32>,

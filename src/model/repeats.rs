@@ -165,7 +165,7 @@ impl Repeats {
         }
     }
 
-    /// Not so for a record whose time cannot be set apart from its words.
+    /// Not so if its time cannot be set apart from its words, or if those state further times.
     #[inline]
     pub(super) fn may_repeat(&self, index: usize) -> bool {
         !self.unique.has(index)

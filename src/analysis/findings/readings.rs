@@ -70,14 +70,14 @@ impl RequestPlace {
 
 /// What holds for all the lookalikes of one model, as far as it has been asked for.
 #[derive(Default)]
-struct Shared {
+struct ModelReading {
     fault: Option<Fault>,
     request: Option<RequestPlace>,
 }
 
-fn with_shared<T>(model: Place, read: impl FnOnce(&mut Shared) -> T) -> T {
+fn with_model_reading<T>(model: Place, read: impl FnOnce(&mut ModelReading) -> T) -> T {
     // Each thread has its own models.
-    thread_local!(static BY_MODEL: RefCell<HashMap<Place, Shared>> = RefCell::default());
+    thread_local!(static BY_MODEL: RefCell<HashMap<Place, ModelReading>> = RefCell::default());
     BY_MODEL.with_borrow_mut(|by_model| {
         if by_model.len() == MOST_MODELS {
             by_model.clear();
@@ -106,7 +106,7 @@ impl<'a> Readings<'a> {
             let Some(model) = self.text.model(index) else {
                 return Fault::read(entry());
             };
-            with_shared(model, |shared| {
+            with_model_reading(model, |shared| {
                 if let Some(known) = &shared.fault {
                     return known.clone();
                 }
@@ -124,14 +124,14 @@ impl<'a> Readings<'a> {
 
     /// The same as [`reconcile_key`].
     pub fn object(&self, index: usize, entry: LazyEntry<'_, '_>) -> String {
-        let by_place = |shared: &mut Shared| {
+        let by_place = |shared: &mut ModelReading| {
             if shared.request.is_none() {
                 shared.request = RequestPlace::find(entry());
             }
             Some(shared.request.as_ref()?.read(&self.text.raw(index))?.key())
         };
         let model = self.text.model(index);
-        let key = model.and_then(|model| with_shared(model, by_place));
+        let key = model.and_then(|model| with_model_reading(model, by_place));
         key.unwrap_or_else(|| reconcile_key(entry()))
     }
 }
